@@ -1,0 +1,1 @@
+"""Learn a few readable fuzzy rules from a table and compile them to verified C or ONNX."""

@@ -1,0 +1,7 @@
+"""The sizes past which input is refused, all well above real use."""
+
+MAX_FEATURES = 20_000
+MAX_CLASSES = 1_000
+MAX_CATEGORIES = 10_000
+MAX_RULES = 100_000
+MAX_MODEL_BYTES = 64 * 2**20

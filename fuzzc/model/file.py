@@ -1,0 +1,102 @@
+"""The model file: versioned JSON with one term or rule a line, so that it diffs well."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+from fuzzc.errors import FuzzcError
+from fuzzc.files import StrPath, read_text, write_files
+from fuzzc.limits import MAX_MODEL_BYTES
+from fuzzc.model.numbers import shortest
+from fuzzc.model.schema import FORMAT, parse
+from fuzzc.model.types import NEVER, Feature, Model, NumericTerm, Rule, Term
+
+
+def load(path: StrPath) -> Model:
+    return loads(read_text(path, MAX_MODEL_BYTES), str(path))
+
+
+def loads(text: str, source: str = "model") -> Model:
+    try:
+        return parse(json.loads(text, object_pairs_hook=_without_repeats))
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise FuzzcError(f"{source}: not a model file: {error.msg} at {place}") from None
+    except RecursionError:
+        raise FuzzcError(f"{source}: not a model file: nested too deeply") from None
+    except ValueError as error:
+        raise FuzzcError(f"{source}: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in result:
+            raise FuzzcError(f"the key {key!r} is written twice in one object")
+        result[key] = value
+    return result
+
+
+def save(model: Model, path: StrPath) -> None:
+    text = dumps(model)
+    loads(text, f"cannot save {path}")  # never write a file that would not open
+    write_files({Path(path): text.encode()})
+
+
+def dumps(model: Model) -> str:
+    head: dict[str, Any] = {
+        "format": FORMAT,
+        "target": model.target,
+        "classes": model.classes,
+        "default": model.classes[model.default],
+        "sharpness": model.sharpness,
+    }
+    if model.provenance is not None:
+        head["provenance"] = vars(model.provenance) | {"options": dict(model.provenance.options)}
+    lines = [f"{_json(key)}: {_json(value)}" for key, value in head.items()]
+    lines.append('"features": ' + _block("[]", [_feature(f) for f in model.features], depth=2))
+    lines.append('"rules": ' + _block("[]", [_rule(model, r) for r in model.rules], depth=2))
+    return _block("{}", lines, depth=1) + "\n"
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _block(brackets: str, lines: list[str], depth: int) -> str:
+    if not lines:
+        return brackets
+    body = ",\n".join("  " * depth + line for line in lines)
+    return f"{brackets[0]}\n{body}\n{'  ' * (depth - 1)}{brackets[1]}"
+
+
+def _feature(feature: Feature) -> str:
+    fields: dict[str, Any] = {"name": feature.name}
+    if feature.categories is not None:
+        fields["categories"] = feature.categories
+    if feature.range is not None:
+        fields["range"] = [shortest(end) for end in feature.range]
+    if feature.scale is not None:
+        fields["scale"] = feature.scale._asdict()
+    if (feature.lambda1, feature.lambda2) != (1, 1):
+        fields |= {"lambda1": feature.lambda1, "lambda2": feature.lambda2}
+    terms = _block("{}", [f"{_json(t.name)}: {_term(t)}" for t in feature.terms], depth=3)
+    return f'{_json(fields)[:-1]}, "terms": {terms}}}'
+
+
+def _term(term: Term) -> str:
+    def bound(values: tuple[float, ...]) -> list[float | None]:
+        if isinstance(term, NumericTerm):
+            return [None if math.isinf(value) else shortest(value) for value in values]
+        return [int(value) if value in (0, 1) else value for value in values]
+
+    fields: dict[str, Any] = {"lower": bound(term.lower), "upper": bound(term.upper)}
+    if term.missing != NEVER:
+        fields["missing"] = term.missing
+    return _json(fields)
+
+
+def _rule(model: Model, rule: Rule) -> str:
+    conditions = {model.features[c.feature].name: model.term(c).name for c in rule.conditions}
+    return _json({"if": conditions, "then": model.classes[rule.then], "weight": rule.weight})

@@ -1,0 +1,185 @@
+"""What a prediction means. Every target is held to this file, which shares no code with them.
+
+Rows `x` are [rows, features] in the model's order, with a category as its index.
+"""
+
+from collections.abc import Callable, Iterator
+from enum import IntFlag
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fuzzc.errors import FuzzcError
+from fuzzc.model.numbers import FLOAT32_MAX
+from fuzzc.model.types import CategoryTerm, Condition, Feature, Model, Term, Trapezoid
+
+Floats = NDArray[np.float64]
+Rows = NDArray[Any]
+
+NEGLIGIBLE = 2.0**-100
+_BLOCK_CELLS = 2**21
+_BLOCK_ROWS = 8192
+
+
+class Status(IntFlag):
+    """Reasons not to trust a prediction."""
+
+    NO_RULE_FIRED = 1
+    INPUT_MISSING = 2
+    INPUT_OUT_OF_RANGE = 4
+
+
+def readings(feature: Feature, column: Rows) -> Floats:
+    """A column as the model sees it: rounded to float32, finite, and NaN where it is missing."""
+    with np.errstate(over="ignore", under="ignore", invalid="ignore"):
+        values = column.astype(np.float32).astype(np.float64)
+    if feature.categories is None:
+        return np.clip(values, -FLOAT32_MAX, FLOAT32_MAX, out=values)
+    known = (values >= 0) & (values < len(feature.categories)) & (values == np.floor(values))
+    return np.where(known, values, np.nan)
+
+
+def degrees(feature: Feature, term: Term, values: Floats) -> Floats:
+    """A term's degrees on `readings`, after the exponent: [2, rows], or [1, rows] if equal."""
+    single = term.lower == term.upper and term.missing.lower == term.missing.upper
+    bounds = 1 if single else 2
+    missing = np.isnan(values)
+    if isinstance(term, CategoryTerm):
+        table = np.array([term.lower, term.upper][:bounds], dtype=np.float64)
+        result = table.take(np.where(missing, 0, values).astype(np.intp), axis=1)
+    else:
+        result = np.empty((bounds, len(values)))
+        for out, shape in zip(result, (term.lower, term.upper), strict=False):
+            _membership(shape, values, out)
+    result *= result >= NEGLIGIBLE
+    if feature.lambda1 != feature.lambda2:
+        with np.errstate(under="ignore"):
+            result **= feature.lambda2 / feature.lambda1
+    if missing.any():
+        result[:, missing] = np.array(term.missing)[:bounds, None]
+    return result
+
+
+def _membership(shape: Trapezoid, values: Floats, out: Floats) -> None:
+    a, b, c, d = shape
+    rising = (values - a) / (b - a) if a < b else values >= b
+    falling = (d - values) / (d - c) if c < d else values <= c
+    np.clip(np.minimum(rising, falling), 0.0, 1.0, out=out)
+
+
+def _votes(model: Model, x: Rows) -> Iterator[Floats]:
+    """Each rule's weighted firing interval, [2, rows]."""
+    columns = {f: readings(model.features[f], x[:, f]) for f in model.used_features}
+    known: dict[Condition, Floats] = {}
+    for rule in model.rules:
+        product = np.ones((1, 1))
+        with np.errstate(under="ignore"):
+            for condition in rule.conditions:
+                if condition not in known:
+                    feature = model.features[condition.feature]
+                    term = feature.terms[condition.term]
+                    known[condition] = degrees(feature, term, columns[condition.feature])
+                product = product * known[condition]
+            vote = product * np.array(rule.weight)[:, None]
+        vote *= vote >= NEGLIGIBLE
+        yield vote
+
+
+def _scores(model: Model, x: Rows) -> Floats:
+    totals = np.zeros((len(model.classes), 2, len(x)))
+    for rule, vote in zip(model.rules, _votes(model, x), strict=True):
+        totals[rule.then] += vote
+    return totals.transpose(2, 0, 1)
+
+
+def _firing(model: Model, x: Rows) -> Floats:
+    result = np.empty((len(model.rules), 2, len(x)))
+    for out, vote in zip(result, _votes(model, x), strict=True):
+        out[:] = vote
+    return result.transpose(2, 0, 1)
+
+
+def _status(model: Model, x: Rows) -> NDArray[np.int32]:
+    fired, missing, outside = np.zeros((3, len(x)), dtype=bool)
+    for rule, vote in zip(model.rules, _votes(model, x), strict=True):
+        if rule.conditions:
+            fired |= vote[1] > 0
+    for index in model.used_features:
+        feature = model.features[index]
+        values = readings(feature, x[:, index])
+        missing |= np.isnan(values)
+        if feature.range is not None:
+            outside |= (values < feature.range.lower) | (values > feature.range.upper)
+    flags = zip(Status, (~fired, missing, outside), strict=True)
+    return np.array(sum(int(flag) * rows for flag, rows in flags), dtype=np.int32)
+
+
+def _in_blocks(model: Model, x: Rows, compute: Callable[[Model, Rows], Rows]) -> Rows:
+    """Blocks of rows keep the work in cache and the memory flat."""
+    if x.ndim != 2 or x.shape[1] != len(model.features):
+        raise FuzzcError(f"expected rows of {len(model.features)} features, got shape {x.shape}")
+    size = min(_BLOCK_ROWS, 256 + _BLOCK_CELLS // (model.condition_count + len(model.classes)))
+    first = compute(model, x[:size])
+    result = np.empty((len(x), *first.shape[1:]), first.dtype)
+    result[:size] = first
+    for start in range(size, len(x), size):
+        result[start : start + size] = compute(model, x[start : start + size])
+    return result
+
+
+def firing(model: Model, x: Rows) -> Floats:
+    """Each rule's vote, its conditions times its weight: [rows, rules, (lower, upper)]."""
+    return _in_blocks(model, x, _firing)
+
+
+def scores(model: Model, x: Rows) -> Floats:
+    """The sum of each class's votes: [rows, classes, (lower, upper)]."""
+    return _in_blocks(model, x, _scores)
+
+
+def status(model: Model, x: Rows) -> NDArray[np.int32]:
+    """Each row's `Status` flags. Base votes are not rules, and only used features count."""
+    return _in_blocks(model, x, _status)
+
+
+def predict(model: Model, x: Rows) -> NDArray[np.intp]:
+    """Each row's index into `model.classes`."""
+    return _in_blocks(model, x, lambda model, rows: labels(model, _scores(model, rows)))
+
+
+def predict_proba(model: Model, x: Rows) -> Floats:
+    return _in_blocks(model, x, lambda model, rows: probabilities(model, _scores(model, rows)))
+
+
+def labels(model: Model, scores: Floats) -> NDArray[np.intp]:
+    """The largest lower + upper, then the narrower interval, then the earlier class."""
+    totals = scores[..., 0] + scores[..., 1]
+    best = totals.max(axis=1)
+    leads = totals == best[:, None]
+    # Where one class leads, this sum is its index; it is far quicker than argmax on few classes.
+    winners: NDArray[np.intp] = (leads * np.arange(len(model.classes))).sum(axis=1)
+    tied = np.flatnonzero(leads.sum(axis=1) != 1)
+    widths = scores[tied, :, 1] - scores[tied, :, 0]
+    winners[tied] = np.where(leads[tied], widths, np.inf).argmin(axis=1)
+    winners[best == 0] = model.default
+    return winners
+
+
+def midpoints(scores: Floats) -> Floats:
+    return (scores[..., 0] + scores[..., 1]) / 2
+
+
+def probabilities(model: Model, scores: Floats) -> Floats:
+    """A softmax of the midpoints times the model's sharpness."""
+    middle = midpoints(scores)
+    with np.errstate(under="ignore"):
+        odds = np.exp(model.sharpness * (middle - middle.max(axis=1, keepdims=True)))
+        result: Floats = odds / odds.sum(axis=1, keepdims=True)
+    return result
+
+
+def margins(scores: Floats) -> Floats:
+    """How far the best midpoint lies above the next (above 0, for a model of one class)."""
+    ranked = np.sort(midpoints(scores), axis=1)
+    return ranked[:, -1] - (ranked[:, -2] if ranked.shape[1] > 1 else 0.0)

@@ -1,0 +1,24 @@
+"""The int16 coding of readings that integer targets take."""
+
+import math
+
+from fuzzc.model.numbers import significant
+from fuzzc.model.types import Interval, Scale
+
+MISSING_CODE = -32768
+LARGEST_CODE = 32767
+
+
+def scale_for(readings: Interval) -> Scale:
+    """A scale whose codes reach past `readings` by at least half their span on each side.
+
+    The step is 1, 2 or 5 times a power of ten, so decimal readings are coded without loss.
+    """
+    span = readings.upper - readings.lower or abs(readings.upper) or 1.0
+    finest = 1.1 * span / LARGEST_CODE
+    decade = math.floor(math.log10(finest))
+    step = next(s for m in (1, 2, 5, 10) if (s := float(f"{m}e{decade}")) >= finest)
+    if max(-readings.lower, readings.upper) + span / 2 <= LARGEST_CODE * step:
+        return Scale(step)
+    middle = (readings.lower + readings.upper) / 2
+    return Scale(step, significant(round(middle / (1000 * step)) * 1000 * step, 15))

@@ -1,0 +1,227 @@
+"""What a model file may say, checked with the place of each error."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from fuzzc.errors import FuzzcError, suggestion
+from fuzzc.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_FEATURES, MAX_RULES
+from fuzzc.model import numbers
+from fuzzc.model.types import (
+    CategoryTerm,
+    Condition,
+    Feature,
+    Interval,
+    Label,
+    Model,
+    NumericTerm,
+    Provenance,
+    Rule,
+    Scale,
+    Term,
+    Trapezoid,
+)
+
+FORMAT = 1
+
+_T = TypeVar("_T")
+# JSON can spell half of a surrogate pair, which no output could encode.
+_Text = Annotated[str, Meta(pattern="^[^\ud800-\udfff]*$")]
+_Finite = Annotated[float, Meta(ge=-1e39, le=1e39)]
+_Label = _Text | Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | _Finite | bool
+_Degree = Annotated[float, Meta(ge=0, le=1)]
+_Weight = Annotated[float, Meta(ge=0, le=numbers.LARGEST_WEIGHT)]
+_Lambda = Annotated[float, Meta(ge=numbers.SMALLEST_EXPONENT, le=numbers.LARGEST_EXPONENT)]
+_Categories = Annotated[tuple[_Text, ...], Meta(min_length=1, max_length=MAX_CATEGORIES)]
+_Corners = tuple[_Finite | None, _Finite | None, _Finite | None, _Finite | None]
+
+
+class _Strict(Struct, forbid_unknown_fields=True):
+    pass
+
+
+class _NumericTerm(_Strict):
+    lower: _Corners
+    upper: _Corners
+    missing: tuple[_Degree, _Degree] = (0.0, 0.0)
+
+
+class _CategoryTerm(_Strict):
+    lower: tuple[_Degree, ...]
+    upper: tuple[_Degree, ...]
+    missing: tuple[_Degree, _Degree] = (0.0, 0.0)
+
+
+class _Scale(_Strict):
+    step: Annotated[float, Meta(gt=0, le=1e39)]
+    offset: _Finite = 0.0
+
+
+class _Feature(_Strict):
+    name: _Text
+    terms: dict[_Text, Any] = field(default_factory=dict)
+    categories: _Categories | None = None
+    range: tuple[_Finite, _Finite] | None = None
+    scale: _Scale | None = None
+    lambda1: _Lambda = 1.0
+    lambda2: _Lambda = 1.0
+
+
+class _Rule(_Strict):
+    conditions: dict[str, str] = field(name="if")
+    then: _Label
+    weight: tuple[_Weight, _Weight] = (1.0, 1.0)
+
+
+class _Provenance(_Strict):
+    version: _Text
+    data: _Text | None = None
+    seed: int | None = None
+    options: dict[_Text, _Text | int | _Finite | bool | None] = field(default_factory=dict)
+
+
+class _Model(_Strict):
+    format: int
+    classes: Annotated[tuple[_Label, ...], Meta(min_length=1, max_length=MAX_CLASSES)]
+    default: _Label
+    features: Annotated[tuple[_Feature, ...], Meta(min_length=1, max_length=MAX_FEATURES)]
+    rules: Annotated[tuple[_Rule, ...], Meta(max_length=MAX_RULES)]
+    target: _Text = "class"
+    sharpness: Annotated[float, Meta(gt=0, le=numbers.LARGEST_WEIGHT)] = 1.0
+    provenance: _Provenance | None = None
+
+
+def parse(document: object) -> Model:
+    """The model that a decoded JSON document states."""
+    if not isinstance(document, dict) or "format" not in document:
+        raise FuzzcError('not a model file: it has no "format"')
+    version = document["format"]
+    if isinstance(version, int) and version > FORMAT:
+        raise FuzzcError(f"format {version} is newer than this fuzzc's {FORMAT}; upgrade fuzzc")
+    _require(version == FORMAT, "format", f"expected {FORMAT}")
+    raw = _convert(document, _Model, "")
+    _require(len(set(map(type, raw.classes))) == 1, "classes", "labels must be of one type")
+    classes = _numbered(raw.classes, "classes")
+    features = tuple(_feature(f, f"features[{i}]") for i, f in enumerate(raw.features))
+    names = _numbered((f.name for f in features), "features")
+    terms = [{term.name: i for i, term in enumerate(f.terms)} for f in features]
+
+    def rule(raw: _Rule, place: str) -> Rule:
+        conditions = []
+        for name, term in raw.conditions.items():
+            index = _find(name, names, f"{place}.if", "feature")
+            found = _find(term, terms[index], f"{place}.if[{name!r}]", "term")
+            conditions.append(Condition(index, found))
+        then = _find(raw.then, classes, f"{place}.then", "class")
+        return Rule(tuple(sorted(conditions)), then, _interval(raw.weight, f"{place}.weight"))
+
+    return Model(
+        target=raw.target,
+        classes=raw.classes,
+        default=_find(raw.default, classes, "default", "class"),
+        features=features,
+        rules=tuple(rule(r, f"rules[{i}]") for i, r in enumerate(raw.rules)),
+        sharpness=raw.sharpness,
+        provenance=None if raw.provenance is None else _provenance(raw.provenance),
+    )
+
+
+def _provenance(raw: _Provenance) -> Provenance:
+    return Provenance(raw.version, raw.data, raw.seed, tuple(raw.options.items()))
+
+
+def _feature(raw: _Feature, place: str) -> Feature:
+    _require(
+        numbers.SMALLEST_EXPONENT <= raw.lambda2 / raw.lambda1 <= numbers.LARGEST_EXPONENT,
+        place,
+        "lambda2 / lambda1 must lie between 1e-4 and 1e4",
+    )
+    if raw.categories is not None:
+        _numbered(raw.categories, f"{place}.categories")
+        numeric = raw.range or raw.scale
+        _require(not numeric, place, "a feature with categories has no range or scale")
+    ends = raw.range and (numbers.to_float32(raw.range[0]), numbers.to_float32(raw.range[1]))
+    return Feature(
+        name=raw.name,
+        terms=tuple(_term(n, t, raw, f"{place}.terms[{n!r}]") for n, t in raw.terms.items()),
+        categories=raw.categories,
+        range=_interval(ends, f"{place}.range") if ends else None,
+        scale=None if raw.scale is None else Scale(raw.scale.step, raw.scale.offset),
+        lambda1=raw.lambda1,
+        lambda2=raw.lambda2,
+    )
+
+
+def _term(name: str, document: object, feature: _Feature, place: str) -> Term:
+    if feature.categories is None:
+        numeric = _convert(document, _NumericTerm, place)
+        lower = _trapezoid(numeric.lower, f"{place}.lower")
+        upper = _trapezoid(numeric.upper, f"{place}.upper")
+        inside = upper.a <= lower.a and upper.b <= lower.b
+        inside &= lower.c <= upper.c and lower.d <= upper.d
+        _require(inside, place, "the lower shape must lie inside the upper")
+        return NumericTerm(name, lower, upper, _interval(numeric.missing, f"{place}.missing"))
+    raw = _convert(document, _CategoryTerm, place)
+    count = len(feature.categories)
+    complete = len(raw.lower) == len(raw.upper) == count
+    _require(complete, place, f"expected {count} degrees in each bound, one a category")
+    ordered = all(lower <= upper for lower, upper in zip(raw.lower, raw.upper, strict=True))
+    _require(ordered, place, "a lower degree exceeds the upper")
+    return CategoryTerm(name, raw.lower, raw.upper, _interval(raw.missing, f"{place}.missing"))
+
+
+def _trapezoid(corners: _Corners, place: str) -> Trapezoid:
+    a, b, c, d = corners
+    paired = (a is None) == (b is None) and (c is None) == (d is None)
+    _require(paired, place, "an open shoulder is two nulls")
+    for value in filter(None, corners):
+        _require(
+            numbers.SMALLEST_BREAKPOINT <= abs(value) <= numbers.LARGEST_BREAKPOINT,
+            place,
+            "a breakpoint is 0 or between 1e-30 and 1e37 in size",
+        )
+    open_ends = (-math.inf, -math.inf, math.inf, math.inf)
+    points = [
+        end if value is None else numbers.to_breakpoint(value)
+        for value, end in zip(corners, open_ends, strict=True)
+    ]
+    _require(points == sorted(points), place, "breakpoints must not decrease")
+    return Trapezoid(*points)
+
+
+def _interval(ends: tuple[float, float], place: str) -> Interval:
+    _require(ends[0] <= ends[1], place, "the lower end exceeds the upper")
+    return Interval(*ends)
+
+
+def _numbered(names: Iterable[Label], place: str) -> dict[Hashable, int]:
+    counts = Counter(names)
+    for name, count in counts.items():
+        _require(count == 1, place, f"{name!r} is listed twice")
+    return {name: index for index, name in enumerate(counts)}
+
+
+def _find(name: Label, known: Mapping[Any, int], place: str, kind: str) -> int:
+    if name not in known:
+        hint = suggestion(name, map(str, known)) if isinstance(name, str) else ""
+        raise FuzzcError(f"{place}: there is no {kind} {name!r}{hint}")
+    return known[name]
+
+
+def _convert(document: object, kind: type[_T], place: str) -> _T:
+    try:
+        return msgspec.convert(document, kind)
+    except msgspec.ValidationError as error:
+        cause, _, path = str(error).partition(" - at `$")
+        where = (place + path.rstrip("`")).lstrip(".") or "top level"
+        cause = "not valid Unicode" if "matching regex" in cause else cause[0].lower() + cause[1:]
+        raise FuzzcError(f"{where}: {cause}") from None
+
+
+def _require(holds: bool, place: str, cause: str) -> None:
+    if not holds:
+        raise FuzzcError(f"{place}: {cause}")

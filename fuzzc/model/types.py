@@ -1,0 +1,123 @@
+"""The intermediate representation: a fuzzy rule base as the IVTURS paper states it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+Label = str | int | float | bool
+
+
+class Interval(NamedTuple):
+    lower: float
+    upper: float
+
+
+NEVER = Interval(0.0, 0.0)
+
+
+class Trapezoid(NamedTuple):
+    """0 up to `a`, 1 from `b` to `c`, 0 from `d`; an upright edge belongs to the top.
+
+    Breakpoints are float32 values. An open shoulder is a pair of infinities.
+    """
+
+    a: float
+    b: float
+    c: float
+    d: float
+
+
+@dataclass(frozen=True)
+class NumericTerm:
+    name: str
+    lower: Trapezoid
+    upper: Trapezoid
+    missing: Interval = NEVER
+
+
+@dataclass(frozen=True)
+class CategoryTerm:
+    """A degree for each of the feature's categories."""
+
+    name: str
+    lower: tuple[float, ...]
+    upper: tuple[float, ...]
+    missing: Interval = NEVER
+
+
+Term = NumericTerm | CategoryTerm
+
+
+class Scale(NamedTuple):
+    """How integer targets code a reading: reading = offset + step × code."""
+
+    step: float
+    offset: float = 0.0
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A column of the table: numeric, or with `categories` whose index is the reading."""
+
+    name: str
+    terms: tuple[Term, ...] = ()
+    categories: tuple[str, ...] | None = None
+    range: Interval | None = None
+    scale: Scale | None = None
+    lambda1: float = 1.0
+    lambda2: float = 1.0
+
+
+class Condition(NamedTuple):
+    """Indexes into the model's features and into that feature's terms."""
+
+    feature: int
+    term: int
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Conditions on distinct features, in feature order. With none it is a class's base vote."""
+
+    conditions: tuple[Condition, ...]
+    then: int
+    weight: Interval
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What it takes to make the model again."""
+
+    version: str
+    data: str | None = None
+    seed: int | None = None
+    options: tuple[tuple[str, str | int | float | bool | None], ...] = ()
+
+
+@dataclass(frozen=True)
+class Model:
+    """`default` and each rule's `then` index into `classes`."""
+
+    target: str
+    classes: tuple[Label, ...]
+    default: int
+    features: tuple[Feature, ...]
+    rules: tuple[Rule, ...]
+    sharpness: float = 1.0
+    provenance: Provenance | None = None
+
+    @property
+    def rule_count(self) -> int:
+        """Base votes are not counted."""
+        return sum(1 for rule in self.rules if rule.conditions)
+
+    @property
+    def condition_count(self) -> int:
+        return sum(len(rule.conditions) for rule in self.rules)
+
+    @property
+    def used_features(self) -> tuple[int, ...]:
+        """The features that some rule reads, in order."""
+        return tuple(sorted({c.feature for rule in self.rules for c in rule.conditions}))
+
+    def term(self, condition: Condition) -> Term:
+        return self.features[condition.feature].terms[condition.term]

@@ -1,0 +1,69 @@
+"""Everything that training can be told, with the IVTURS paper's defaults."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Literal, get_args
+
+from fuzzc.errors import FuzzcError
+from fuzzc.limits import MAX_RULES
+from fuzzc.model.types import Label
+
+Coding = Literal["pair", "reduced", "galar", "mixed", "linear"]
+CODINGS: tuple[Coding, ...] = get_args(Coding)
+
+Progress = Callable[[str, int, int | None], None]
+"""Called with a stage's name, the steps done, and the steps in all where that is known."""
+
+
+def no_progress(stage: str, done: int, total: int | None) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Settings:
+    refine: bool = True
+    minimize: bool = True
+    max_rules: int | None = None
+    max_conditions: int = 3
+    class_weight: Literal["balanced"] | Mapping[Label, float] | None = None
+    seed: int = 0
+    threads: int | None = None
+    """None means every core. It never changes the model."""
+
+    labels: int = 5
+    width: float = 0.25
+    min_support: float = 0.05
+    confidence: float = 0.8
+    depth: int = 3
+    kt: int = 2
+    population: int = 50
+    evaluations: int = 20_000
+    coding: Coding = "pair"
+
+    def __post_init__(self) -> None:
+        for name, (kind, least, most) in _ALLOWED.items():
+            value = getattr(self, name)
+            if value is None and name in ("max_rules", "threads"):
+                continue
+            if not (isinstance(value, kind) and least <= float(value) <= most):
+                noun = "a whole number" if kind is Integral else "a number"
+                raise FuzzcError(f"{name} must be {noun} from {least} to {most}, not {value!r}")
+        if self.coding not in CODINGS:
+            raise FuzzcError(f"coding must be one of {', '.join(CODINGS)}, not {self.coding!r}")
+
+
+_ALLOWED: dict[str, tuple[type[Real], int, int]] = {
+    "max_rules": (Integral, 1, MAX_RULES),
+    "max_conditions": (Integral, 1, 8),
+    "seed": (Integral, 0, 2**32 - 1),
+    "threads": (Integral, 1, 1024),
+    "labels": (Integral, 2, 15),
+    "width": (Real, 0, 1),
+    "min_support": (Real, 0, 1),
+    "confidence": (Real, 0, 1),
+    "depth": (Integral, 1, 8),
+    "kt": (Integral, 1, 100),
+    "population": (Integral, 2, 10_000),
+    "evaluations": (Integral, 0, 10**9),
+}

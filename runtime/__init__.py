@@ -1,0 +1,1 @@
+"""Hand-written C. A generated file embeds the parts that its model needs."""
