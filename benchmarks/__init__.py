@@ -1,0 +1,1 @@
+"""Measurements of fuzzc beside its peers. Each module is a command."""
