@@ -1,0 +1,1 @@
+"""Models and predictions as people read them: text, a web page, explanations and diffs."""

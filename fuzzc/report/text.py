@@ -1,0 +1,76 @@
+"""A model as text for a terminal: its rules, then what each term that they use means."""
+
+from collections.abc import Iterable
+
+from fuzzc.model.text import interval_text, rule_text, term_text
+from fuzzc.model.types import NEVER, Feature, Model
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that would steer a terminal or break a line."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def as_text(lines: Iterable[str]) -> str:
+    return "\n".join(map(printable, lines))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def rule_numbers(model: Model) -> dict[int, int]:
+    """The number that reports give each rule, by its index. Base votes have none."""
+    indexes = (index for index, rule in enumerate(model.rules) if rule.conditions)
+    return {index: number for number, index in enumerate(indexes, 1)}
+
+
+def used_terms(model: Model) -> dict[int, list[int]]:
+    """The terms that rules use, by feature, both in the model's order."""
+    terms: dict[int, list[int]] = {}
+    for feature, term in sorted({c for rule in model.rules for c in rule.conditions}):
+        terms.setdefault(feature, []).append(term)
+    return terms
+
+
+def size_text(model: Model) -> str:
+    return (
+        f"{counted(model.rule_count, 'rule')}, {counted(model.condition_count, 'condition')}, "
+        f"{len(model.used_features):,} of {counted(len(model.features), 'feature')} used"
+    )
+
+
+def exponent_text(feature: Feature) -> str:
+    """Nothing for the usual exponent of 1."""
+    exponent = feature.lambda2 / feature.lambda1
+    return "" if exponent == 1 else f"degrees raised to the power {exponent:.3g}"
+
+
+def model_text(model: Model) -> str:
+    """What `fuzzc show` prints, with no line break at the end."""
+    lines = [f"{model.target}: {size_text(model)}", "", *_rule_lines(model)]
+    for index, terms in used_terms(model).items():
+        lines += ["", *_feature_lines(model.features[index], terms)]
+    return as_text(lines)
+
+
+def _rule_lines(model: Model) -> list[str]:
+    numbers = rule_numbers(model)
+    width = len(str(len(numbers)))
+    lines = [f"  {n:>{width}}. {rule_text(model, model.rules[i])}" for i, n in numbers.items()]
+    base_votes = [rule for rule in model.rules if not rule.conditions]
+    others = [rule_text(model, rule) for rule in base_votes]
+    if not any(rule.weight.upper for rule in base_votes):
+        others.append(f"otherwise {model.classes[model.default]}")
+    return lines + [" " * (width + 4) + line for line in others]
+
+
+def _feature_lines(feature: Feature, terms: list[int]) -> list[str]:
+    exponent = exponent_text(feature)
+    lines = [f"{feature.name} ({exponent})" if exponent else feature.name]
+    width = min(24, max(len(feature.terms[index].name) for index in terms))
+    for index in terms:
+        term = feature.terms[index]
+        missing = "" if term.missing == NEVER else f"; {interval_text(term.missing)} if missing"
+        lines.append(f"  {term.name:<{width}}  {term_text(feature, index)}{missing}")
+    return lines
