@@ -1,0 +1,198 @@
+"""Holds what a runner gives to the reference, row by row."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fuzzc.errors import FuzzcError
+from fuzzc.model import reference
+from fuzzc.model.reference import Floats, Status
+from fuzzc.model.text import number, rule_text
+from fuzzc.model.types import Feature, Model
+from fuzzc.verification import tolerance
+from fuzzc.verification.rows import verification_rows
+from fuzzc.verification.runner import Output, Quantity, Rows, Runner
+
+_BLOCK_CELLS = 2**22
+_SHOWN = 12
+
+
+class VerificationError(FuzzcError):
+    """An output does not do what its model says."""
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """What a verification that passed saw."""
+
+    rows: int
+    entry_points: tuple[str, ...]
+    close_calls: int  # rows labelled otherwise, between classes within twice the tolerance
+    tolerance_used: float  # the largest error of any score, as a share of its tolerance
+
+
+@dataclass(frozen=True, eq=False)
+class _Expected:
+    """The reference's results for some rows, and how far from them an output may be."""
+
+    model: Model
+    x: Rows
+    bound: float | None
+
+    @cached_property
+    def scores(self) -> Floats:
+        return reference.scores(self.model, self.x)
+
+    @cached_property
+    def labels(self) -> NDArray[np.intp]:
+        return reference.labels(self.model, self.scores)
+
+    @cached_property
+    def votes(self) -> tuple[Floats, Floats]:
+        return tolerance.votes_near_cut_off(self.model, self.x)
+
+    @cached_property
+    def fires_nothing(self) -> NDArray[np.bool_]:
+        return np.asarray(~self.votes[1].any(axis=1))
+
+    @cached_property
+    def slack(self) -> Floats:
+        allowed = self.bound or tolerance.score_tolerance(self.model, self.scores)
+        return np.where(self.fires_nothing, 0.0, allowed)
+
+    def wrong_labels(self, given: NDArray[Any]) -> NDArray[np.bool_]:
+        known = (given >= 0) & (given < len(self.model.classes))
+        middle = reference.midpoints(self.scores)
+        behind = middle.max(axis=1) - middle[np.arange(len(given)), np.where(known, given, 0)]
+        close = known & (behind <= 2 * self.slack) & ~self.fires_nothing
+        return np.asarray((given != self.labels) & ~close)
+
+    def wrong_status(self, wanted: NDArray[Any], given: NDArray[Any]) -> NDArray[np.bool_]:
+        """Whether a rule fired is open where the only votes are too small to be sure of."""
+        least, most = (v[:, [bool(r.conditions) for r in self.model.rules]] for v in self.votes)
+        unsure = most.any(axis=1) & ~(least > (self.bound or 0)).any(axis=1)
+        return np.asarray((given ^ wanted) & ~(unsure * int(Status.NO_RULE_FIRED)) != 0)
+
+    def of(self, quantity: Quantity) -> tuple[NDArray[Any], Floats]:
+        """The reference's values, and each row's tolerance for them."""
+        match quantity:
+            case "label":
+                return self.labels, 2 * self.slack
+            case "status":
+                return reference.status(self.model, self.x), np.zeros(len(self.x))
+            case "scores":
+                return self.scores, self.slack
+            case "firing":
+                return reference.firing(self.model, self.x), self.slack
+            case "margin":
+                return reference.margins(self.scores), 2 * self.slack
+            case "probabilities":
+                softmax = tolerance.softmax_tolerance(self.model, integer=self.bound is not None)
+                allowed = self.model.sharpness * self.slack + softmax
+                return reference.probabilities(self.model, self.scores), allowed
+
+
+def verify(model: Model, run: Runner, data: Rows | None = None) -> Agreement:
+    """Check a float target on the verification rows and on the user's `data`."""
+    return compare(model, run, with_data(verification_rows(model), data))
+
+
+def with_data(rows: Rows, data: Rows | None) -> Rows:
+    with np.errstate(over="ignore", under="ignore"):
+        return rows if data is None else np.concatenate([rows, data.astype(np.float32)])
+
+
+def compare(model: Model, run: Runner, x: Rows, bound: float | None = None) -> Agreement:
+    """Raise `VerificationError` unless every output of `run` agrees with the reference on `x`.
+
+    A `bound` is the absolute error that integer code states, and replaces the float tolerance.
+    """
+    x = x[~tolerance.on_a_cliff(model, x)]
+    size = max(64, _BLOCK_CELLS // (len(model.rules) + len(model.classes) + len(model.features)))
+    entry_points: dict[str, None] = {}
+    close_calls, used = 0, 0.0
+    for start in range(0, len(x), size):
+        expected = _Expected(model, x[start : start + size], bound)
+        differs = np.zeros(len(expected.x), dtype=bool)
+        for output in run(expected.x):
+            entry_points[output.entry_point] = None
+            used = max(used, _check(expected, output))
+            if output.quantity == "label":
+                differs |= output.values != expected.labels
+        close_calls += int(differs.sum())
+    return Agreement(len(x), tuple(entry_points), close_calls, used)
+
+
+def _check(expected: _Expected, output: Output) -> float:
+    """The share of the tolerance that the output's scores use, if it is right."""
+    wanted, allowed = expected.of(output.quantity)
+    given, used = output.values, 0.0
+    if given.shape != wanted.shape:
+        raise VerificationError(
+            f"{output.entry_point} gives an array of shape {given.shape}, not {wanted.shape}"
+        )
+    if output.quantity == "label":
+        wrong = expected.wrong_labels(given)
+    elif output.quantity == "status":
+        wrong = expected.wrong_status(wanted, given)
+    else:
+        with np.errstate(invalid="ignore"):
+            error = np.abs(given - wanted).reshape(len(given), -1).max(axis=1, initial=0)
+        wrong = ~(error <= allowed)  # so that NaN is wrong
+        if output.quantity == "scores":
+            used = float((error[allowed > 0] / allowed[allowed > 0]).max(initial=0))
+    if wrong.any():
+        row = int(wrong.argmax())
+        model = expected.model
+        lines = [
+            f"{output.entry_point} differs from the reference in its {output.quantity} "
+            f"on {wrong.sum():,} of {len(wrong):,} rows. The first:",
+            f"  row:       {row_text(model, expected.x[row])}",
+            *_results_text(model, output.quantity, wanted[row], given[row]),
+        ]
+        if output.quantity not in ("label", "status"):
+            lines.append(f"  tolerance: {allowed[row]:.3g}")
+        raise VerificationError("\n".join(lines))
+    return used
+
+
+def row_text(model: Model, row: Rows) -> str:
+    """The readings that the rules use, and any other that is not finite."""
+    shown = sorted({*model.used_features, *np.flatnonzero(~np.isfinite(row)).tolist()})
+    cells = (f"{model.features[i].name} = {_reading(model.features[i], row[i])}" for i in shown)
+    return ", ".join(cells) or "any"
+
+
+def _reading(feature: Feature, value: float) -> str:
+    if feature.categories and not np.isnan(reference.readings(feature, np.array([value]))[0]):
+        return f"{feature.categories[int(value)]} ({int(value)})"
+    return number(value)
+
+
+def _results_text(model: Model, quantity: Quantity, wanted: Any, given: Any) -> list[str]:
+    def text(value: Any) -> str:
+        if quantity == "label":
+            known = 0 <= value < len(model.classes)
+            return str(model.classes[value]) if known else f"no class ({value})"
+        if quantity == "status":
+            return " | ".join(str(flag.name) for flag in Status if value & flag) or str(value)
+        if quantity == "margin":
+            return f"{value:.9g}"
+        # Of many classes or rules, those that differ most.
+        errors = np.abs(wanted - given).reshape(len(wanted), -1).max(axis=1)
+        worst = sorted(np.argsort(errors)[-1 if quantity == "firing" else -_SHOWN :])
+        return "; ".join(f"{name(i)}: {_numbers(value[i])}" for i in worst)
+
+    def name(index: int) -> object:
+        if quantity == "firing":
+            return rule_text(model, model.rules[index])
+        return model.classes[index]
+
+    return [f"  reference: {text(wanted)}", f"  output:    {text(given)}"]
+
+
+def _numbers(values: Any) -> str:
+    return " to ".join(f"{value:.9g}" for value in np.ravel(values))

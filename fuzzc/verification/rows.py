@@ -1,0 +1,191 @@
+"""The rows on which an output is verified, made from the model alone and the same on every run."""
+
+import math
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from fuzzc.model import reference
+from fuzzc.model.numbers import FLOAT32_MAX
+from fuzzc.model.types import CategoryTerm, Condition, Feature, Model, NumericTerm, Rule, Term
+from fuzzc.verification.tolerance import score_tolerance
+
+Rows = NDArray[np.float32]
+# One reading changed in one row: (that row's index, the feature, the reading).
+Change = tuple[int, int, float]
+
+_SMALLEST_NORMAL = 2.0**-126
+_RANDOM_ROWS = 512
+_BACKGROUNDS = 16
+_BISECTIONS = 20
+# Rows times the model's size: what bounds the time and memory that a huge model takes.
+_WORK = 2**25
+
+
+def verification_rows(model: Model) -> Rows:
+    """Rows on every edge, inside every rule, between classes, at the extremes and at random."""
+    rng = np.random.default_rng(0)
+    size = model.condition_count + len(model.features) + len(model.classes)
+    limit = min(max(_WORK // size, 256), 20_000)
+    scattered = random_rows(model, min(_RANDOM_ROWS, limit // 4), rng)
+    gappy = np.where(rng.random(scattered.shape) < 0.25, np.float32("nan"), scattered)[::2]
+    rules = [model.rules[i] for i in _sample(len(model.rules), limit // 4, rng)]
+    inside = _inside(model, rules, scattered, limit, rng)
+    edges = _changed(inside, _edge_changes(model, rules, limit, rng))
+    extremes = _changed(scattered, _extreme_changes(model, len(scattered), limit // 2, rng))
+    uniform = np.float32([[np.nan], [np.inf], [-np.inf], [0]]).repeat(len(model.features), axis=1)
+    starts = np.concatenate([inside.repeat(4, axis=0), edges, scattered, gappy])
+    starts = starts[_sample(len(starts), min(limit // 8, 1536), rng)]
+    between = _between_classes(model, starts, rng)
+    return np.concatenate([inside, edges, between, extremes, uniform, scattered, gappy])
+
+
+def random_rows(model: Model, count: int, rng: Generator) -> Rows:
+    """Readings between each feature's breakpoints, every gap as likely as another."""
+    x = np.empty((count, len(model.features)), np.float32)
+    for index, feature in enumerate(model.features):
+        if feature.categories is not None:
+            x[:, index] = rng.integers(len(feature.categories), size=count)
+        else:
+            knots = _knots(feature)
+            x[:, index] = np.interp(rng.uniform(0, len(knots) - 1, count), range(len(knots)), knots)
+    return x
+
+
+def _knots(feature: Feature) -> list[float]:
+    """The breakpoints and the range's ends; without a range, a point past each outer one."""
+    points = sorted({p for t in feature.terms for p in _breakpoints(t)} | set(feature.range or ()))
+    if feature.range is not None and len(points) > 1:
+        return points
+    points = points or [0.0]
+    reach = (points[-1] - points[0] or abs(points[0]) or 1.0) / 4
+    return [max(points[0] - reach, -FLOAT32_MAX), *points, min(points[-1] + reach, FLOAT32_MAX)]
+
+
+def _breakpoints(term: Term) -> list[float]:
+    if isinstance(term, CategoryTerm):
+        return []
+    return [point for point in term.lower + term.upper if math.isfinite(point)]
+
+
+def _with_neighbours(point: float) -> list[float]:
+    """Zero's neighbours are the smallest normal numbers, as a chip may flush the others to zero."""
+    if abs(point) <= _SMALLEST_NORMAL:
+        return [-_SMALLEST_NORMAL, 0.0, _SMALLEST_NORMAL]
+    with np.errstate(over="ignore"):
+        below, above = np.nextafter(np.float32(point), np.float32([-np.inf, np.inf])).tolist()
+    return [below, point, above]
+
+
+def _peak(term: Term) -> float:
+    """A reading on which the term holds as fully as it can."""
+    if isinstance(term, CategoryTerm):
+        return float(np.argmax(np.add(term.lower, term.upper)))
+    top = [point for point in (term.lower.b, term.lower.c) if math.isfinite(point)]
+    return sum(top) / len(top) if top else 0.0
+
+
+def _inside(model: Model, rules: list[Rule], pool: Rows, limit: int, rng: Generator) -> Rows:
+    """For each rule, a row where it holds fully and the other rules say as little as they can.
+
+    The tolerance is relative to the best score, so this is where an error in the rule shows most.
+    """
+    tries = min(_BACKGROUNDS, max(1, limit // (len(rules) + 1)))
+    quiet_first = pool[np.argsort(reference.scores(model, pool).max(axis=(1, 2)), kind="stable")]
+    x = quiet_first[(rng.random((len(rules), tries)) ** 3 * len(pool)).astype(int)]
+    for rows, rule in zip(x, rules, strict=True):
+        for condition in rule.conditions:
+            rows[:, condition.feature] = _peak(model.term(condition))
+    best = reference.scores(model, x.reshape(-1, pool.shape[1])).max(axis=(1, 2))
+    result: Rows = x[np.arange(len(rules)), best.reshape(len(rules), tries).argmin(axis=1)]
+    return result
+
+
+def _edge_changes(model: Model, rules: list[Rule], limit: int, rng: Generator) -> list[Change]:
+    """Each condition of each rule swept over its term. Past the limit, once a term comes first."""
+    sweeps: dict[Condition, list[float]] = {}
+    first: list[Change] = []
+    again: list[Change] = []
+    for row, rule in sorted(enumerate(rules), key=lambda pair: -pair[1].weight.upper):
+        for condition in rule.conditions:
+            changes = again if condition in sweeps else first
+            if condition not in sweeps:
+                sweeps[condition] = _sweep(model.features[condition.feature], model.term(condition))
+            if len(changes) < 16 * limit:
+                changes += [(row, condition.feature, value) for value in sweeps[condition]]
+    first = [first[i] for i in _sample(len(first), limit, rng)]
+    return first + [again[i] for i in _sample(len(again), limit - len(first), rng)]
+
+
+def _sweep(feature: Feature, term: Term) -> list[float]:
+    if not isinstance(term, NumericTerm):
+        return [*range(len(term.lower)), math.nan]
+    values = {value for point in _breakpoints(term) for value in _with_neighbours(point)}
+    # An error in an exponent shows most where the power is 1/e.
+    heights = (0.1, 0.5, 0.9, max(math.exp(-feature.lambda1 / feature.lambda2), 1e-20))
+    for a, b, c, d in (term.lower, term.upper):
+        ramps = [(foot, top) for foot, top in ((a, b), (d, c)) if foot != top]
+        values |= {foot + height * (top - foot) for foot, top in ramps for height in heights}
+    normal = [value for value in sorted(values) if not 0 < abs(value) < _SMALLEST_NORMAL]
+    return [*normal, -math.inf, math.inf, math.nan]
+
+
+def _extreme_changes(model: Model, rows: int, limit: int, rng: Generator) -> list[Change]:
+    """Readings that no training row had, also in the features that no rule reads."""
+    used = set(model.used_features)
+    cells = []
+    for index, feature in enumerate(model.features):
+        values = [math.nan, math.inf, -math.inf]
+        if index in used:
+            values += [FLOAT32_MAX, -FLOAT32_MAX, -0.0, *_past_the_range(feature)]
+        cells += [(index, value) for value in values]
+    return [(i % rows, *cells[i]) for i in _sample(len(cells), limit, rng)]
+
+
+def _past_the_range(feature: Feature) -> list[float]:
+    if feature.categories is not None:
+        # The last three wrap round to a known category in 8, 16 and 32 bits.
+        count = len(feature.categories)
+        return [-1, -0.5, 0.5, 1.5, count - 0.5, count, 2**8, 2**16, 2**32]
+    low, *_, high = _knots(feature)
+    ends = [value for end in feature.range or () for value in _with_neighbours(end)]
+    reaches = [times * (high - low) for times in (0.25, 1, 1000)]
+    past = [value for reach in reaches for value in (low - reach, high + reach)]
+    return ends + [value for value in past if abs(value) <= FLOAT32_MAX]
+
+
+def _between_classes(model: Model, starts: Rows, rng: Generator) -> Rows:
+    """Pairs of rows either side of a border between classes, just far enough for labels to count.
+
+    An entry point that gives only a label is checked by these: any error in it moves a border.
+    """
+    ends = random_rows(model, len(starts), rng)
+    categorical = np.array([feature.categories is not None for feature in model.features])
+    fixed = ~np.isfinite(starts) | categorical | (rng.random(starts.shape) < 0.25)
+    sides = np.stack([starts, np.where(fixed, starts, ends)])
+    label = reference.predict(model, starts)
+    crossing = label != reference.predict(model, sides[1])
+    sides, label = sides[:, crossing], label[crossing]
+    decided = sides.copy()
+    rows = np.arange(len(label))
+    for _ in range(_BISECTIONS if len(rows) else 0):
+        middle = sides.mean(axis=0, dtype=np.float64).astype(np.float32)
+        scores = reference.scores(model, middle)
+        side = (reference.labels(model, scores) != label).astype(int)
+        sides[side, rows] = middle
+        clear = reference.margins(scores) > 4 * score_tolerance(model, scores)
+        decided[side[clear], rows[clear]] = middle[clear]
+    return np.concatenate([*decided, *sides[:, :8]])
+
+
+def _changed(rows: Rows, changes: list[Change]) -> Rows:
+    result = rows[[row for row, _, _ in changes]]
+    for out, (_, feature, value) in zip(result, changes, strict=True):
+        out[feature] = value
+    return result
+
+
+def _sample(count: int, limit: int, rng: Generator) -> list[int]:
+    """At most `limit` of the first `count` indexes, in order."""
+    return sorted(rng.permutation(count)[:limit].tolist())
