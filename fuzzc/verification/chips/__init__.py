@@ -1,0 +1,106 @@
+"""Cross-compiles C for a microcontroller, runs it in an emulator and measures what it costs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fuzzc.errors import FuzzcError, suggestion
+from fuzzc.verification.chips.targets import CHIPS, Calls, Chip, Program
+from fuzzc.verification.runner import Rows
+from fuzzc.verification.tools import require, run_tool, scratch_folder
+
+__all__ = ["CHIPS", "Chip", "Cost", "call", "cross_compile", "find_chip", "measure"]
+
+
+@dataclass(frozen=True, eq=False)
+class Cost:
+    """What one function takes on a chip, with all that it calls, library routines included."""
+
+    chip: str
+    flash: int  # bytes of code, constants and initial values
+    static_ram: int
+    stack: int  # the deepest byte written, over all rows
+    unit: str  # what `steps` counts: "instructions" or "cycles"
+    steps: NDArray[np.int64]  # for each row
+    returned: NDArray[np.int64]  # for each row
+
+    @property
+    def mean(self) -> float:
+        return float(self.steps.mean())
+
+    @property
+    def worst(self) -> int:
+        return int(self.steps.max())
+
+
+def find_chip(name: str, compiler: Sequence[str] = ()) -> Chip:
+    """The chip of that name, once every tool that it needs is known to be there."""
+    if name not in CHIPS:
+        hint = suggestion(name, CHIPS) or f"; choose from {', '.join(CHIPS)}"
+        raise FuzzcError(f"there is no chip {name!r}{hint}")
+    chip = CHIPS[name]
+    require((compiler or [chip.compiler])[0], f"on Debian: apt install {chip.packages}")
+    if chip.is_avr:
+        require("simavr", "on Debian: apt install simavr")
+    for module, package in [("elftools", "pyelftools"), *[("unicorn",) * 2] * (not chip.is_avr)]:
+        if find_spec(module) is None:
+            raise FuzzcError(f"{package} is not installed; run: pip install unicorn pyelftools")
+    return chip
+
+
+def measure(
+    chip: str,
+    sources: Sequence[Path],
+    entry: str,
+    rows: Rows,
+    cflags: Sequence[str] = (),
+    libraries: Sequence[str] = (),
+    compiler: Sequence[str] = (),
+) -> Cost:
+    """Call `int entry(const T *row)` on each row, T being the rows' type.
+
+    The sources are built with -O2 and then `cflags`, and linked with --gc-sections from `entry`.
+    Only the compiler's own routines are there unless `libraries` adds some, as ("-lm", "-lc").
+    """
+    with scratch_folder() as folder:
+        target = find_chip(chip, compiler)
+        program = cross_compile(target, sources, entry, folder, cflags, libraries, compiler)
+        flash, static_ram = program.sizes()
+        calls = call(program, rows)
+    unit = "cycles" if target.is_avr else "instructions"
+    return Cost(chip, flash, static_ram, calls.stack, unit, calls.steps, calls.returned)
+
+
+def cross_compile(
+    chip: Chip,
+    sources: Sequence[Path],
+    entry: str,
+    folder: Path,
+    cflags: Sequence[str] = (),
+    libraries: Sequence[str] = (),
+    compiler: Sequence[str] = (),
+) -> Program:
+    sections = ["-ffunction-sections", "-fdata-sections"]
+    command = (*(compiler or [chip.compiler]), *chip.flags, "-O2", *sections, *cflags)
+    objects = [folder / f"{entry}-{index}.o" for index in range(len(sources))]
+    for source, built in zip(sources, objects, strict=True):
+        run_tool([*command, "-c", source, "-o", built])
+    inputs = (*map(str, objects), "-Wl,--gc-sections", "-Wl,--start-group", *libraries)
+    inputs += (*chip.libraries, "-Wl,--end-group")
+    program = Program(chip, entry, folder / f"{entry}.elf", command, inputs)
+    rooted = ["-nostdlib", f"-Wl,--entry={entry}", f"-Wl,--require-defined={entry}"]
+    run_tool([*command, *rooted, *inputs, "-o", program.elf])
+    return program
+
+
+def call(program: Program, rows: Rows, record_size: int = 0) -> Calls:
+    """Run `entry(row, record, 1)` on each row. Steps are counted only when there is no record."""
+    if program.chip.is_avr:
+        from fuzzc.verification.chips.in_simavr import run
+    else:
+        from fuzzc.verification.chips.in_unicorn import run
+    return run(program, np.ascontiguousarray(rows, rows.dtype.newbyteorder("<")), record_size)
