@@ -93,7 +93,7 @@ def additions(old: Interface, new: Interface) -> list[str]:
 
 
 def newly_read(old: Interface, new: Interface) -> list[str]:
-    """The features that only `new` reads: harmless unless the caller leaves their slots unfilled."""
+    """The features that only `new` reads: harmless if the caller fills their slots."""
     before = {old["features"][index]["name"] for index in old["reads"]}
     return [name for i in new["reads"] if (name := new["features"][i]["name"]) not in before]
 
