@@ -1,0 +1,66 @@
+"""The command line: one file a command, imported only when that command is run."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from fuzzc.cli.console import remarks_on_stderr
+from fuzzc.errors import FuzzcError, suggestion
+from fuzzc.version import VERSION
+
+_SUMMARIES = {
+    "train": "Learn rules from a table.",
+    "evaluate": "Estimate accuracy by cross-validation, or score a saved model.",
+    "predict": "Label the rows of a table.",
+    "show": "Print a model's rules, or write them as a web page.",
+    "compile": "Turn a model into verified C or ONNX.",
+    "verify": "Check a compiled file against its model.",
+    "diff": "Say what changed between two models.",
+    "minimize": "Shrink a decision table or a model.",
+    "import": "Read the output files of the IVTURS authors' program.",
+}
+_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_SUMMARIES)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command:
+        if name not in _SUMMARIES:
+            ctx.fail(f"no such command {name!r}{suggestion(name, _SUMMARIES)}")
+        module = import_module(f"fuzzc.cli.{'import_' if name == 'import' else name}")
+        command: click.Command = module.command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_SUMMARIES.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """End every expected failure in one line. Click itself ends a broken pipe quietly."""
+        try:
+            with remarks_on_stderr():
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (FuzzcError, OSError) as error:
+            raise click.ClickException(str(error)) from None
+        except MemoryError:
+            raise click.ClickException("out of memory") from None
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(_INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, prog_name="fuzzc")
+def main() -> None:
+    """Learn a few readable fuzzy rules from a table and compile them to verified C or ONNX.
+
+    \b
+    Example:
+      fuzzc train readings.csv -o pump.json
+      fuzzc compile pump.json -o pump.c
+    """

@@ -1,0 +1,65 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
+from typing import Any
+
+import click
+
+from fuzzc.data.options import TableFile
+
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+def stacked(*decorators: Decorator) -> Decorator:
+    def apply(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def gathered(kind: Any, values: dict[str, Any]) -> dict[str, Any]:
+    """Take out of `values` those that are fields of the dataclass `kind`."""
+    return {field.name: values.pop(field.name) for field in fields(kind) if field.name in values}
+
+
+_FILE_OPTIONS = stacked(
+    click.option("--separator", metavar="CHAR", help="What parts cells: , ; | tab or space."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The table's decimal mark."),
+    click.option("--encoding", metavar="NAME", help="The table's encoding, if not UTF-8."),
+    click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
+    click.option(
+        "--skip-rows", type=click.IntRange(0), metavar="N", help="The lines above the header."
+    ),
+    click.option("--sheet", metavar="NAME", help="The workbook's sheet that holds the table."),
+    click.option(
+        "--missing",
+        metavar="TEXT",
+        multiple=True,
+        help="What marks a missing cell, in place of ?, NA and the like. Repeatable.",
+    ),
+)
+
+
+def table_options(*parameters: str) -> Decorator:
+    """Add the options for reading tables, and pass each of `parameters` as a `TableFile`.
+
+    Put it last, just above the function. A parameter that was not given stays None.
+    """
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**values: Any) -> None:
+            how = gathered(TableFile, values)
+            files = {p: TableFile(values[p], **how) for p in parameters if values[p] is not None}
+            command(**values | files)
+
+        return _FILE_OPTIONS(run)
+
+    return decorate
