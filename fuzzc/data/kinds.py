@@ -1,0 +1,146 @@
+"""Guess what a column is: numbers, categories, or something that must not be learned from."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import islice
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fuzzc.data.cells import AMBIGUOUS, Numbers
+from fuzzc.data.table import ROW_NAMES, Table, quoted
+from fuzzc.data.vocabulary import all_numbers
+from fuzzc.errors import FuzzcError
+
+TIMESTAMP, ROW_NUMBER, ID, FREE_TEXT = "a timestamp", "a row number", "an id", "free text"
+
+# Matched against a name's words, in lower case and parted by single spaces.
+_ID_NAME = re.compile(r"(.* )?(id|uid|uuid|guid|identifier|rowid)|id .*|serial( no| number)?")
+_INDEX_NAME = re.compile(r"row names|unnamed 0|index( level 0)?|idx|row( no| num| number)?|no|nr|#")
+_COUNTER_NAME = re.compile(
+    r"(.* )?(n|i|no|nr|num|number|#|index|idx|key|row|line|record|sample|seq|sequence|obs|case)"
+)
+_CLOCK_NAME = re.compile(
+    r"(t|ts|time|date|datetime|time ?stamp|epoch|millis|micros|uptime|elapsed)"
+    r"( (s|sec|seconds|ms|us|ns|utc))?"
+)
+_CLOCK_WORD = re.compile(r"\b(ts|time|date|datetime|timestamp|epoch|unix|utc|at)\b")
+
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[-+]\d\d:?\d\d)?"
+_DATE = (
+    rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d{{8}}t\d{{6}}z?"
+    rf"|\d\d?[- ]{_MONTH}[- ]\d\d(\d\d)?|{_MONTH} \d\d?,? \d{{4}}"
+)
+_STAMP = re.compile(rf"([a-z]{{3}},? )?({_DATE})([ t_,]+{_TIME})?|{_TIME}", re.IGNORECASE)
+_WITH_UNIT = re.compile(r"[-+]?([$€£¥<>]?) ?[-+]?\d[\d.,]* ?([^\d\s]{0,5})")
+
+_FEW = 20
+_SAMPLE = 200
+
+
+def _words(name: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    return " ".join(re.findall(r"[^\W_]+|#", spaced))
+
+
+def why_not_numbers(name: str, values: NDArray[np.float64]) -> str | None:
+    """Why a column of numbers is no measurement. Being sorted or all distinct is not enough."""
+    words, rows = _words(name), len(values)
+    if rows >= _FEW and values[0] in (0, 1) and values[-1] - values[0] == rows - 1:
+        if (np.diff(values) == 1).all():
+            return ROW_NUMBER
+    hints = (_ID_NAME, _INDEX_NAME, _COUNTER_NAME, _CLOCK_NAME)
+    if not (_CLOCK_WORD.search(words) or any(hint.fullmatch(words) for hint in hints)):
+        return None
+    values = values[np.isfinite(values)]
+    distinct = np.unique(values)
+    if len(distinct) < 3:
+        return None
+    whole, unique = (distinct == np.floor(distinct)).all(), len(distinct) >= 0.9 * len(values)
+    if whole and _ID_NAME.fullmatch(words) and (unique or len(distinct) > 2 * _FEW):
+        return ID
+    if (name == ROW_NAMES and unique) or (whole and unique and _INDEX_NAME.fullmatch(words)):
+        return ROW_NUMBER
+    if whole and _COUNTER_NAME.fullmatch(words) and len(distinct) == len(values):
+        return ROW_NUMBER if np.ptp(distinct) == len(values) - 1 else None
+    if _CLOCK_WORD.search(words) and _are_dates(distinct[0], distinct[-1]):
+        return TIMESTAMP
+    steady = (values[1:] >= values[:-1]).all() and (words != "t" or _evenly_spaced(distinct))
+    return TIMESTAMP if _CLOCK_NAME.fullmatch(words) and steady and len(distinct) > _FEW else None
+
+
+def _are_dates(low: float, high: float) -> bool:
+    """Unix time of recent decades in s, ms, µs or ns, or dates written as 20240131."""
+    spans = [(9e8 * 1000**k, 4e9 * 1000**k) for k in range(4)] + [(19000101, 21001231)]
+    return any(first <= low and high <= last for first, last in spans)
+
+
+def _evenly_spaced(values: NDArray[np.float64]) -> bool:
+    steps = np.diff(values)
+    return bool(steps.max() < 1.5 * steps.min())
+
+
+def _mostly(pattern: re.Pattern[str], words: Iterable[str]) -> bool:
+    matches = [pattern.fullmatch(word[:80]) is not None for word in islice(words, _SAMPLE)]
+    return sum(matches) > 0.8 * len(matches)
+
+
+def why_not_categories(name: str, text: pl.Series) -> str | None:
+    """Why a column of words, without its missing cells, holds no categories."""
+    distinct = text.unique(maintain_order=True)
+    sample = distinct.head(_SAMPLE).to_list()
+    if _mostly(_STAMP, sample) and (len(distinct) > _FEW or any(len(w) > 5 for w in sample)):
+        return TIMESTAMP
+    share, words = len(distinct) / max(len(text), 1), _words(name)
+    prose = sum(word.count(" ") for word in sample) >= 2 * len(sample)
+    if prose and len(distinct) > _FEW and share > 0.5:
+        return FREE_TEXT
+    if _ID_NAME.fullmatch(words) or _INDEX_NAME.fullmatch(words):
+        return ID if share >= 0.9 or len(distinct) > 2 * _FEW else None
+    return ID if share >= 0.9 and len(distinct) > _FEW / 2 else None
+
+
+def meant_as_numbers(text: pl.Series, numbers: Numbers) -> bool:
+    """Whether a column with words in it is a damaged column of numbers, rather than categories.
+
+    The codes 2, 3, 4 and "more" are categories: few values, and the word is a common one.
+    """
+    values = numbers.values[~np.isnan(numbers.values)]
+    words = text.gather(numbers.words)
+    distinct = words.unique(maintain_order=True)
+    sample = distinct.head(_SAMPLE).to_list()
+    if _mostly(AMBIGUOUS, sample):
+        return True
+    units = {match.groups() for word in sample if (match := _WITH_UNIT.fullmatch(word[:80]))}
+    if len(distinct) > _FEW and len(units) <= 2 and _mostly(_WITH_UNIT, sample):
+        return True
+    if len(words) < 0.05 * len(values) or (len(words) == 1 and len(values) > 1):
+        return True
+    codes = np.unique(values)
+    few_codes = len(codes) <= _FEW / 2 and (codes == np.floor(codes)).all()
+    return not few_codes and len(distinct) <= min(_FEW, len(codes))
+
+
+def not_a_number(table: Table, name: str, cell: str, line: object, more: str = "") -> FuzzcError:
+    if AMBIGUOUS.fullmatch(cell):
+        cause = "can be read in two ways; name the decimal mark with --decimal"
+    else:
+        cause = f"is not a number; mend it, or pass --missing {quoted(cell)}{more}"
+    return table.error(f"{quoted(cell)} in the column {name!r} {cause}", line)
+
+
+def why_not_classes(counts: Counter[str]) -> str | None:
+    """Why a column whose values have these counts is no target for a classifier."""
+    distinct, rows = len(counts), counts.total()
+    numbers = [word.replace(",", ".") for word in counts]
+    if all_numbers(numbers):
+        fractions = any(not float(number).is_integer() for number in numbers)
+        crowded = distinct > _FEW / 2 or (distinct > 4 and distinct > rows / 2)
+        if (fractions and crowded) or (distinct > _FEW and distinct > rows / 10) or distinct > 200:
+            return f"looks continuous: {distinct:,} different numbers in {rows:,} rows"
+    elif distinct > _FEW and distinct > rows / 2:
+        return f"looks like an id or free text: {distinct:,} different values in {rows:,} rows"
+    return None
