@@ -52,6 +52,18 @@ class Settings:
         if self.coding not in CODINGS:
             raise FuzzcError(f"coding must be one of {', '.join(CODINGS)}, not {self.coding!r}")
 
+    def options(self) -> tuple[tuple[str, str | int | float | bool | None], ...]:
+        """All that shapes a model but the seed, as plain values for its file."""
+        options = {**vars(self), "refine": bool(self.refine), "minimize": bool(self.minimize)}
+        for name, (kind, _, _) in _ALLOWED.items():
+            if options[name] is not None:
+                options[name] = (int if kind is Integral else float)(options[name])
+        if isinstance(self.class_weight, Mapping):
+            pairs = (f"{label}={float(weight)}" for label, weight in self.class_weight.items())
+            options["class_weight"] = ",".join(sorted(pairs))
+        del options["seed"], options["threads"]
+        return tuple(options.items())
+
 
 _ALLOWED: dict[str, tuple[type[Real], int, int]] = {
     "max_rules": (Integral, 1, MAX_RULES),

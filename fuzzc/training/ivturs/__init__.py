@@ -1,0 +1,1 @@
+"""IVTURS as its papers state it: partition, mine, screen, evolve."""

@@ -1,0 +1,227 @@
+"""CHC: tune each feature's exponents and select rules, for training accuracy."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fuzzc.training.ivturs.codings import PAIR, decode, gene_range
+from fuzzc.training.ivturs.fitness import LEFT_OUT, Problem, blocks, fill_missing_degrees, score
+from fuzzc.training.kernels import Spread, kernel, subroutine
+from fuzzc.training.settings import CODINGS, Progress, Settings
+from fuzzc.training.simd import LANES, aligned_zeros, count_ones, padded
+
+GENE_BITS = 30
+_SPENT, _THRESHOLD, _ALIVE, _NEWBORN = range(4)
+
+
+class Tuning(NamedTuple):
+    lambdas: NDArray[np.float64]
+    """[the problem's features, (λ1, λ2)]"""
+    selected: NDArray[np.bool_]
+    fitness: float
+    evaluations: int
+
+
+class _Population(NamedTuple):
+    """Room for parents and children. `ranks` lists the living, best first, then the newborn."""
+
+    genes: NDArray[np.float64]
+    lambdas: NDArray[np.float64]
+    codes: NDArray[np.uint32]
+    """Each gene in Gray code, then the rules' bits, 32 to a word."""
+    fitness: NDArray[np.float64]
+    ranks: NDArray[np.intp]
+    mates: NDArray[np.intp]
+    counters: NDArray[np.intp]
+    random: NDArray[np.uint64]
+
+
+class _Terms(NamedTuple):
+    coding: int
+    low: float
+    high: float
+    rules: int
+    threshold: int
+    evaluations: int
+
+
+def evolve(
+    problem: Problem, tuned_labels: int, settings: Settings, spread: Spread, progress: Progress
+) -> Tuning:
+    """`tuned_labels` counts the labels of fully partitioned features; it sets the threshold."""
+    coding, size = CODINGS.index(settings.coding), int(settings.population)
+    features, rules = len(problem.features), len(problem.log_weights)
+    genes = features * (2 if coding == PAIR else 1)
+    threshold = (GENE_BITS * tuned_labels + rules) // 4
+    terms = _Terms(coding, *gene_range(coding), rules, threshold, int(settings.evaluations))
+    population = _Population(
+        genes=np.full((2 * size, genes), (terms.low + terms.high) / 2),
+        lambdas=np.ones((2 * size, 2 * features)),
+        codes=np.full((2 * size, genes + -(-rules // 32)), 2**32 - 1, np.uint32),
+        fitness=np.zeros(2 * size),
+        ranks=np.arange(2 * size),
+        mates=np.arange(size),
+        counters=np.zeros(4, np.intp),
+        random=np.array([settings.seed], np.uint64),
+    )
+    tables = aligned_zeros(padded(size) // LANES, problem.slot_count, LANES)
+    tables[:, features + 2 * rules] = 1
+    pieces = blocks(problem)
+    scores = aligned_zeros(len(pieces), padded(size))
+
+    def score_piece(piece: int) -> None:
+        newborn = int(population.counters[_NEWBORN])
+        score(problem.votes, problem.rewards, *pieces[piece], tables, newborn, scores[piece])
+
+    while _advance(population, terms, problem, tables, scores):
+        list(spread(score_piece, range(len(pieces))))
+        progress("evolving", int(population.counters[_SPENT]), terms.evaluations)
+
+    best = population.ranks[0]
+    words = population.codes[best, genes:].astype("<u4")
+    selected = np.unpackbits(words.view(np.uint8), count=rules, bitorder="little").astype(bool)
+    lambdas = population.lambdas[best].reshape(-1, 2)
+    return Tuning(lambdas, selected, population.fitness[best], int(population.counters[_SPENT]))
+
+
+@kernel
+def _advance(population: Any, terms: Any, problem: Any, tables: Any, scores: Any) -> bool:
+    """Run generations. Rows in several pieces are scored by the caller: then it returns True."""
+    ranks, counters, size = population.ranks, population.counters, len(population.mates)
+    while True:
+        alive, newborn = counters[_ALIVE], counters[_NEWBORN]
+        if not _rank_newborn(population, scores, alive, newborn):
+            counters[_THRESHOLD] -= 1
+        alive = min(size, alive + newborn)
+        budget = terms.evaluations - counters[_SPENT]
+        if budget <= 0:
+            return False
+        if counters[_THRESHOLD] < 0:
+            # At the very start, the one that is kept has all exponents 1 and every rule.
+            alive = min(alive, 1)
+            newborn = size - alive
+            counters[_THRESHOLD] = terms.threshold
+            for rank in range(1, size):
+                _draw(population, terms, ranks[rank])
+        else:
+            newborn = _breed(population, terms, counters[_THRESHOLD])
+        newborn = min(newborn, budget)
+        counters[_ALIVE], counters[_NEWBORN] = alive, newborn
+        counters[_SPENT] += newborn
+        for child in range(newborn):
+            table = tables[child // LANES]
+            _express(
+                population, terms, ranks[alive + child], problem.log_weights, table, child % LANES
+            )
+            if child % LANES == LANES - 1 or child == newborn - 1:
+                fill_missing_degrees(problem.means, table)
+        if len(scores) == 1:
+            runs = len(problem.rewards)
+            score(problem.votes, problem.rewards, runs - runs, runs, tables, newborn, scores[0])
+        elif newborn:
+            return True
+
+
+@subroutine
+def _rank_newborn(population: Any, scores: Any, alive: int, newborn: int) -> bool:
+    """Insert each child by its fitness, behind its equals; say whether any survives."""
+    ranks, survives = population.ranks, False
+    for child in range(newborn):
+        rank, fitness = alive + child, 0.0
+        individual = ranks[rank]
+        for piece in range(len(scores)):
+            fitness += scores[piece, child]
+        population.fitness[individual] = fitness
+        while rank > 0 and population.fitness[ranks[rank - 1]] < fitness:
+            ranks[rank] = ranks[rank - 1]
+            rank -= 1
+        ranks[rank] = individual
+        survives |= rank < len(population.mates)
+    return survives
+
+
+@subroutine
+def _uniform(state: Any) -> Any:
+    """The next number in [0, 1) from SplitMix64."""
+    state[0] += np.uint64(0x9E3779B97F4A7C15)
+    word = (state[0] ^ (state[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(word >> np.uint64(11)) * 2.0**-53
+
+
+@subroutine
+def _draw(population: Any, terms: Any, individual: int) -> None:
+    genes = population.genes.shape[1]
+    for gene in range(genes):
+        share = _uniform(population.random)
+        population.genes[individual, gene] = terms.low + share * (terms.high - terms.low)
+    for word in range(genes, population.codes.shape[1]):
+        bits = int(_uniform(population.random) * 2.0**32)
+        # Bits past the last rule are 1 in everyone, so that they add nothing to a distance.
+        population.codes[individual, word] = bits | (
+            -1 << min(32, terms.rules - 32 * (word - genes))
+        )
+
+
+@subroutine
+def _breed(population: Any, terms: Any, threshold: int) -> int:
+    """Pair parents at random; those far enough apart have two children. Returns how many."""
+    mates, ranks, codes = population.mates, population.ranks, population.codes
+    size, genes, children = len(mates), population.genes.shape[1], 0
+    for place in range(size - 1):
+        other = place + int(_uniform(population.random) * (size - place))
+        mates[place], mates[other] = mates[other], mates[place]
+    for pair in range(0, size - 1, 2):
+        mother, father = ranks[mates[pair]], ranks[mates[pair + 1]]
+        gene_distance = rule_distance = 0
+        for word in range(codes.shape[1]):
+            differing = count_ones(np.int64(codes[mother, word] ^ codes[father, word]))
+            gene_distance += differing if word < genes else 0
+            rule_distance += 0 if word < genes else differing
+        if gene_distance + rule_distance <= 2 * threshold:
+            continue
+        daughter, son = ranks[size + children], ranks[size + children + 1]
+        children += 2
+        for gene in range(genes):
+            reach = abs(population.genes[mother, gene] - population.genes[father, gene])
+            for side in range(2):
+                centre = population.genes[father if side else mother, gene]
+                low, high = max(terms.low, centre - reach), min(terms.high, centre + reach)
+                blend = low + _uniform(population.random) * (high - low)
+                population.genes[son if side else daughter, gene] = blend
+        # HUX swaps exactly half of the bits that differ.
+        swaps = rule_distance // 2
+        for word in range(genes, codes.shape[1]):
+            differing, swapped = np.int64(codes[mother, word] ^ codes[father, word]), 0
+            while differing:
+                swap = np.int64(_uniform(population.random) * rule_distance < swaps)
+                swapped |= (differing & -differing) * swap
+                differing &= differing - 1
+                swaps -= swap
+                rule_distance -= 1
+            codes[daughter, word] = codes[mother, word] ^ swapped
+            codes[son, word] = codes[father, word] ^ swapped
+    return children
+
+
+@subroutine
+def _express(
+    population: Any, terms: Any, individual: int, log_weights: Any, table: Any, lane: int
+) -> None:
+    """Decode an individual into its lane of the table, and note its Gray code."""
+    genes, lambdas = population.genes.shape[1], population.lambdas[individual]
+    levels = (2**GENE_BITS - 1) / (terms.high - terms.low)
+    for gene in range(genes):
+        value = population.genes[individual, gene]
+        level = int((value - terms.low) * levels + 0.5)
+        population.codes[individual, gene] = level ^ (level >> 1)
+        lambdas[gene if terms.coding == PAIR else 2 * gene + 1] = decode(value, terms.coding)
+    features = len(lambdas) // 2
+    for feature in range(features):
+        table[feature, lane] = lambdas[2 * feature + 1] / lambdas[2 * feature]
+    for rule in range(terms.rules):
+        selected = population.codes[individual, genes + (rule >> 5)] >> (rule & 31) & 1
+        penalty = np.float32(LEFT_OUT) * np.float32(1 - selected)
+        table[features + 2 * rule, lane] = log_weights[rule, 0] + penalty
+        table[features + 2 * rule + 1, lane] = log_weights[rule, 1] + penalty

@@ -1,0 +1,87 @@
+"""Run IVTURS's four stages and state the result as a model."""
+
+import logging
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from fuzzc.model.dataset import Dataset
+from fuzzc.model.numbers import significant
+from fuzzc.model.types import Condition, Interval, Model, Rule, Term
+from fuzzc.training.ivturs.evolution import Tuning, evolve
+from fuzzc.training.ivturs.fitness import pose
+from fuzzc.training.ivturs.mining import mine
+from fuzzc.training.ivturs.partitions import Degrees, Triangle, as_term, measure, partition
+from fuzzc.training.ivturs.screening import RuleBase, screen
+from fuzzc.training.kernels import Spread
+from fuzzc.training.rows import sample
+from fuzzc.training.settings import Progress, Settings
+from fuzzc.training.terms import with_missing_degrees
+
+_log = logging.getLogger(__name__)
+
+_MOST_DEGREES = 2**24
+_SPREAD_FROM_DEGREES = 2**17
+
+
+def ivturs(
+    data: Dataset, settings: Settings, most_rows: int, spread: Spread, progress: Progress
+) -> Model:
+    """Learn from a sample where there are more than `most_rows`, or more than memory should hold."""
+    model = Model(data.target, data.classes, int(data.class_totals.argmax()), data.features, ())
+    labels = partition(sample(data, most_rows), settings)
+    if not labels:
+        return model
+    rows = sample(data, min(most_rows, _MOST_DEGREES // len(labels)))
+    if rows is not data:
+        _log.info(
+            f"IVTURS learns from a sample of {len(rows.y):,} of the {len(data.y):,} distinct rows"
+        )
+    degrees = measure(labels, rows)
+    rules = _initial_rules(degrees, settings, spread)
+    if not len(rules.then):
+        return model
+    problem = pose(degrees, rules)
+    counts = Counter(label.feature for label in labels if label.name)
+    tuned = sum(counts[f] for f in problem.features.tolist() if counts[f] == settings.labels)
+    tuning = evolve(problem, tuned, settings, spread, progress)
+    model = _with_rules(model, labels, RuleBase(*(field[tuning.selected] for field in rules)))
+    return with_missing_degrees(_with_exponents(model, problem.features.tolist(), tuning), data)
+
+
+def _initial_rules(degrees: Degrees, settings: Settings, spread: Spread) -> RuleBase:
+    def for_class(then: int) -> tuple[RuleBase, bool]:
+        candidates, bounded = mine(degrees, then, settings)
+        return screen(degrees, then, candidates, int(settings.kt)), bounded
+
+    each: Spread = spread if degrees.bounds[0].size > _SPREAD_FROM_DEGREES else map
+    bases, bounded = zip(*each(for_class, np.flatnonzero(np.diff(degrees.starts))), strict=True)
+    if any(bounded):
+        _log.info("the table is wide, so the miner extends only its most promising conjunctions")
+    return RuleBase(*map(np.concatenate, zip(*bases, strict=True)))
+
+
+def _with_rules(model: Model, labels: list[Triangle], rules: RuleBase) -> Model:
+    terms: list[list[Term]] = [[] for _ in model.features]
+    conditions = {}
+    for index in sorted(set(rules.labels.ravel().tolist()) - {len(labels)}):
+        feature = labels[index].feature
+        conditions[index] = Condition(feature, len(terms[feature]))
+        terms[feature].append(as_term(labels[index], model.features[feature]))
+    features = (replace(f, terms=tuple(t)) for f, t in zip(model.features, terms, strict=True))
+    stated = (
+        Rule(tuple(conditions[i] for i in indexes if i in conditions), then, Interval(*weight))
+        for indexes, then, weight in zip(*(field.tolist() for field in rules), strict=True)
+    )
+    return replace(model, features=tuple(features), rules=tuple(stated))
+
+
+def _with_exponents(model: Model, tuned: list[int], tuning: Tuning) -> Model:
+    features = list(model.features)
+    for index, pair in zip(tuned, tuning.lambdas.tolist(), strict=True):
+        lambda1, lambda2 = (significant(value, 6) for value in pair)
+        # No exponent changes a crisp category term.
+        if features[index].categories is None:
+            features[index] = replace(features[index], lambda1=lambda1, lambda2=lambda2)
+    return replace(model, features=tuple(features))

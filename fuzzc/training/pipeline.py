@@ -1,0 +1,35 @@
+"""Run the stages of training in order."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fuzzc.errors import FuzzcError
+from fuzzc.model.dataset import Dataset
+from fuzzc.model.types import Model, Provenance
+from fuzzc.training.calibration import with_fitted_sharpness
+from fuzzc.training.ivturs.learn import ivturs
+from fuzzc.training.kernels import running_kernels
+from fuzzc.training.ranges import with_ranges
+from fuzzc.training.rows import data_hash, distinct_rows, sample, with_class_weights
+from fuzzc.training.settings import Progress, Settings, no_progress
+from fuzzc.training.terms import without_unused_terms
+from fuzzc.version import VERSION
+
+_IVTURS_ROWS = 50_000
+
+
+def train(data: Dataset, settings: Settings, progress: Progress = no_progress) -> Model:
+    data = distinct_rows(data)
+    present = np.flatnonzero(data.class_totals)
+    if len(present) < 2:
+        only = data.classes[present[0]]
+        raise FuzzcError(
+            f"{data.target!r} has only one class, {only!r}; training needs two or more"
+        )
+    provenance = Provenance(VERSION, data_hash(data), int(settings.seed), settings.options())
+    with np.errstate(under="ignore"), running_kernels(settings.threads) as spread:
+        data = with_class_weights(with_ranges(data), settings.class_weight)
+        model = ivturs(data, settings, _IVTURS_ROWS, spread, progress)
+        model = with_fitted_sharpness(model, sample(data, _IVTURS_ROWS))
+    return replace(without_unused_terms(model), provenance=provenance)

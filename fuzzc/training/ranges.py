@@ -1,0 +1,43 @@
+"""Record each numeric feature's training range and integer scale."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fuzzc.model.dataset import Dataset
+from fuzzc.model.numbers import to_breakpoint
+from fuzzc.model.scales import scale_for
+from fuzzc.model.types import Feature, Interval
+
+_BULK_ROWS = 20_000
+_OUTLIER_SPANS = 8
+
+
+def with_ranges(data: Dataset) -> Dataset:
+    """Fill in what the features of `distinct_rows` do not declare."""
+    finite = np.isfinite(data.x)
+    lows = data.x.min(axis=0, where=finite, initial=np.inf).tolist()
+    highs = data.x.max(axis=0, where=finite, initial=-np.inf).tolist()
+    ranked = np.sort(np.where(finite[:_BULK_ROWS], data.x[:_BULK_ROWS], np.nan).T)
+    counts = finite[:_BULK_ROWS].sum(axis=0).tolist()
+
+    def complete(index: int, feature: Feature) -> Feature:
+        if feature.categories is not None or lows[index] > highs[index]:
+            return feature
+        seen = Interval(lows[index], highs[index])
+        coded = feature.range or _without_far_outliers(ranked[index, : counts[index]], seen)
+        scale = feature.scale or scale_for(Interval(*map(to_breakpoint, coded)))
+        return replace(feature, range=feature.range or seen, scale=scale)
+
+    return replace(data, features=tuple(complete(*pair) for pair in enumerate(data.features)))
+
+
+def _without_far_outliers(ranked: NDArray[np.float32], seen: Interval) -> Interval:
+    """A few wild readings should saturate, rather than squeeze all others into one code."""
+    skip = 1 + len(ranked) // 100
+    if len(ranked) <= 10:
+        return seen
+    low, high = float(ranked[skip]), float(ranked[-1 - skip])
+    reach = _OUTLIER_SPANS * (high - low) or np.inf
+    return Interval(max(seen.lower, low - reach), min(seen.upper, high + reach))

@@ -1,0 +1,120 @@
+"""The rows that every stage trains on: weighted, distinct, and in an order of their own."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fuzzc.errors import FuzzcError, suggestion
+from fuzzc.model.dataset import Dataset
+from fuzzc.model.types import Label
+
+_BLOCK_CELLS = 2**18
+
+
+def distinct_rows(data: Dataset) -> Dataset:
+    """Merge equal rows, adding their weights, and order them by their hash.
+
+    The table's own order then changes nothing, and any prefix is a random sample.
+    """
+    weights = _evidence(data.row_weights)
+    hashes = _row_hashes(data)
+    order = np.argsort(hashes)
+    order = order[weights[order] > 0]
+    repeats = np.flatnonzero(hashes[order[1:]] == hashes[order[:-1]])
+    first, second = order[repeats], order[repeats + 1]
+    equal = (_bits(data.x[first]) == _bits(data.x[second])).all(axis=1)
+    new = np.ones(len(order), dtype=bool)
+    new[repeats[equal & (data.y[first] == data.y[second])] + 1] = False
+    merged = np.add.reduceat(weights[order], np.flatnonzero(new))
+    return replace(data.take(order[new]), weights=merged)
+
+
+def _evidence(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Whole weights from 1 up count repeats; any others say only how rows compare."""
+    if not np.isfinite(weights).all() or (weights < 0).any():
+        raise FuzzcError("row weights must be finite and not negative")
+    positive = weights[weights > 0]
+    if not len(positive):
+        raise FuzzcError("there is no row to train on: none has a weight above zero")
+    if positive.min() == 1 and positive.max() < 2**24 and (positive == np.floor(positive)).all():
+        return weights
+    relative: NDArray[np.float64] = weights / positive.max()
+    return relative * (len(positive) / relative.sum())
+
+
+def _bits(x: NDArray[np.float32]) -> NDArray[np.uint32]:
+    """One pattern for each value: both zeros alike, and every NaN."""
+    return np.where(np.isnan(x), np.float32(np.nan), x + np.float32(0)).view(np.uint32)
+
+
+def _mix(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    for _ in range(2):
+        words *= np.uint64(0x9E3779B97F4A7C15)
+        words ^= words >> np.uint64(29)
+    return words
+
+
+def _row_hashes(data: Dataset) -> NDArray[np.uint64]:
+    salts = np.arange(1, data.x.shape[1] + 1, dtype=np.uint64) << np.uint64(32)
+    hashes = _mix(data.y.astype(np.uint64))
+    size = 1 + _BLOCK_CELLS // len(salts)
+    for start in range(0, len(hashes), size):
+        hashes[start : start + size] += _mix(_bits(data.x[start : start + size]) + salts).sum(1)
+    return hashes
+
+
+def data_hash(data: Dataset) -> str:
+    """SHA-256 of a dataset of `distinct_rows`."""
+    names = [data.target, data.classes, [(f.name, f.categories) for f in data.features]]
+    digest = hashlib.sha256(json.dumps(names).encode())
+    size = 1 + _BLOCK_CELLS // len(data.features)
+    for start in range(0, len(data.y), size):
+        digest.update(_bits(data.x[start : start + size]).tobytes())
+    digest.update(data.y.astype("<i8").tobytes() + data.row_weights.astype("<f8").tobytes())
+    return digest.hexdigest()
+
+
+def with_class_weights(data: Dataset, class_weight: str | Mapping[Label, float] | None) -> Dataset:
+    """Shift weight between the classes; the total stays."""
+    if class_weight is None:
+        return data
+    totals = data.class_totals
+    if class_weight == "balanced":
+        factors = 1 / np.where(totals > 0, totals, 1)
+    elif isinstance(class_weight, Mapping):
+        for label in class_weight:
+            if label not in data.classes:
+                hint = suggestion(str(label), map(str, data.classes))
+                raise FuzzcError(f"class weights: there is no class {label!r}{hint}")
+        factors = np.array([class_weight.get(label, 1.0) for label in data.classes], dtype=float)
+        if not (np.isfinite(factors).all() and (factors >= 0).all() and (factors * totals).any()):
+            raise FuzzcError("class weights must be finite, not negative, and not all zero")
+    else:
+        raise FuzzcError(f"class weights are 'balanced' or one a class, not {class_weight!r}")
+    weights = data.row_weights * factors[data.y] * (totals.sum() / (factors * totals).sum())
+    weighted = replace(data, weights=weights)
+    return weighted if weights.all() else weighted.take(weights > 0)
+
+
+def sample(data: Dataset, size: int) -> Dataset:
+    """About `size` of the `distinct_rows`, weighted so that each class keeps its total.
+
+    Rare classes are sampled more densely, and heavy rows more surely, so that neither is lost.
+    """
+    if len(data.y) <= size:
+        return data
+    totals = data.class_totals
+    shares = np.sqrt(totals) / np.sqrt(totals).sum()
+    counts = np.bincount(data.y, minlength=len(totals))
+    quotas = np.maximum(size * shares, np.minimum(counts, 2))
+    chances = np.minimum(1, data.row_weights * quotas[data.y] / totals[data.y])
+    # Systematic sampling: a row is taken each time its class's running chance passes a whole.
+    by_class = np.argsort(data.y, kind="stable")
+    passed = np.floor(np.cumsum(chances[by_class]) + 0.5)
+    rows = np.sort(by_class[np.diff(passed, prepend=0) > 0])
+    taken = replace(data.take(rows), weights=data.row_weights[rows] / chances[rows])
+    return replace(taken, weights=taken.row_weights * totals[taken.y] / taken.class_totals[taken.y])
