@@ -60,8 +60,8 @@ class _Expected:
 
     @cached_property
     def slack(self) -> Floats:
-        allowed = self.bound or tolerance.score_tolerance(self.model, self.scores)
-        return np.where(self.fires_nothing, 0.0, allowed)
+        rounding = tolerance.score_tolerance(self.model, self.scores)
+        return np.where(self.fires_nothing, 0.0, rounding if self.bound is None else self.bound)
 
     def wrong_labels(self, given: NDArray[Any]) -> NDArray[np.bool_]:
         known = (given >= 0) & (given < len(self.model.classes))
@@ -105,19 +105,22 @@ def with_data(rows: Rows, data: Rows | None) -> Rows:
         return rows if data is None else np.concatenate([rows, data.astype(np.float32)])
 
 
-def compare(model: Model, run: Runner, x: Rows, bound: float | None = None) -> Agreement:
+def compare(
+    model: Model, run: Runner, x: Rows, bound: float | None = None, codes: Rows | None = None
+) -> Agreement:
     """Raise `VerificationError` unless every output of `run` agrees with the reference on `x`.
 
-    A `bound` is the absolute error that integer code states, and replaces the float tolerance.
+    Integer code is run on the `codes` that stand for `x`, and held to the `bound` that it states.
     """
-    x = x[~tolerance.on_a_cliff(model, x)]
+    decidable = ~tolerance.on_a_cliff(model, x)
+    x, inputs = x[decidable], (x if codes is None else codes)[decidable]
     size = max(64, _BLOCK_CELLS // (len(model.rules) + len(model.classes) + len(model.features)))
     entry_points: dict[str, None] = {}
     close_calls, used = 0, 0.0
     for start in range(0, len(x), size):
         expected = _Expected(model, x[start : start + size], bound)
         differs = np.zeros(len(expected.x), dtype=bool)
-        for output in run(expected.x):
+        for output in run(inputs[start : start + size]):
             entry_points[output.entry_point] = None
             used = max(used, _check(expected, output))
             if output.quantity == "label":

@@ -34,7 +34,7 @@ def verification_rows(model: Model) -> Rows:
     inside = _inside(model, rules, scattered, limit, rng)
     edges = _changed(inside, _edge_changes(model, rules, limit, rng))
     extremes = _changed(scattered, _extreme_changes(model, len(scattered), limit // 2, rng))
-    uniform = np.float32([[np.nan], [np.inf], [-np.inf], [0]]).repeat(len(model.features), axis=1)
+    uniform = np.full((4, len(model.features)), [[np.nan], [np.inf], [-np.inf], [0]], np.float32)
     starts = np.concatenate([inside.repeat(4, axis=0), edges, scattered, gappy])
     starts = starts[_sample(len(starts), min(limit // 8, 1536), rng)]
     between = _between_classes(model, starts, rng)
@@ -74,7 +74,7 @@ def _with_neighbours(point: float) -> list[float]:
     if abs(point) <= _SMALLEST_NORMAL:
         return [-_SMALLEST_NORMAL, 0.0, _SMALLEST_NORMAL]
     with np.errstate(over="ignore"):
-        below, above = np.nextafter(np.float32(point), np.float32([-np.inf, np.inf])).tolist()
+        below, above = np.nextafter(np.float32(point), np.array([-np.inf, np.inf], "f4")).tolist()
     return [below, point, above]
 
 

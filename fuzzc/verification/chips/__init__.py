@@ -9,11 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzc.errors import FuzzcError, suggestion
-from fuzzc.verification.chips.targets import CHIPS, Calls, Chip, Program
+from fuzzc.verification.chips.targets import CHIPS, Build, Calls, Chip, Program
 from fuzzc.verification.runner import Rows
 from fuzzc.verification.tools import require, run_tool, scratch_folder
-
-__all__ = ["CHIPS", "Chip", "Cost", "call", "cross_compile", "find_chip", "measure"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +33,12 @@ class Cost:
     @property
     def worst(self) -> int:
         return int(self.steps.max())
+
+    def __str__(self) -> str:
+        return (
+            f"{self.flash:,} bytes of flash, {self.stack:,} of stack, {self.static_ram:,} of "
+            f"static RAM; {self.mean:,.0f} {self.unit} on average, {self.worst:,} at worst"
+        )
 
 
 def find_chip(name: str, compiler: Sequence[str] = ()) -> Chip:
@@ -67,34 +71,34 @@ def measure(
     Only the compiler's own routines are there unless `libraries` adds some, as ("-lm", "-lc").
     """
     with scratch_folder() as folder:
-        target = find_chip(chip, compiler)
-        program = cross_compile(target, sources, entry, folder, cflags, libraries, compiler)
-        flash, static_ram = program.sizes()
-        calls = call(program, rows)
-    unit = "cycles" if target.is_avr else "instructions"
-    return Cost(chip, flash, static_ram, calls.stack, unit, calls.steps, calls.returned)
+        build = cross_compile(find_chip(chip, compiler), sources, folder, cflags, compiler)
+        return cost_of(link(build, entry, libraries), rows)
 
 
 def cross_compile(
-    chip: Chip,
-    sources: Sequence[Path],
-    entry: str,
-    folder: Path,
-    cflags: Sequence[str] = (),
-    libraries: Sequence[str] = (),
-    compiler: Sequence[str] = (),
-) -> Program:
+    chip: Chip, sources: Sequence[Path], folder: Path, cflags: Sequence[str], cc: Sequence[str]
+) -> Build:
     sections = ["-ffunction-sections", "-fdata-sections"]
-    command = (*(compiler or [chip.compiler]), *chip.flags, "-O2", *sections, *cflags)
-    objects = [folder / f"{entry}-{index}.o" for index in range(len(sources))]
+    command = (*(cc or [chip.compiler]), *chip.flags, "-O2", *sections, *cflags)
+    objects = tuple(folder / f"{index}.o" for index in range(len(sources)))
     for source, built in zip(sources, objects, strict=True):
         run_tool([*command, "-c", source, "-o", built])
-    inputs = (*map(str, objects), "-Wl,--gc-sections", "-Wl,--start-group", *libraries)
-    inputs += (*chip.libraries, "-Wl,--end-group")
-    program = Program(chip, entry, folder / f"{entry}.elf", command, inputs)
+    return Build(chip, command, objects, folder)
+
+
+def link(build: Build, entry: str, libraries: Sequence[str] = ()) -> Program:
+    group = ("-Wl,--start-group", *libraries, *build.chip.libraries, "-Wl,--end-group")
+    inputs = (*map(str, build.objects), "-Wl,--gc-sections", *group)
+    program = Program(build.chip, entry, build.folder / f"{entry}.elf", build.command, inputs)
     rooted = ["-nostdlib", f"-Wl,--entry={entry}", f"-Wl,--require-defined={entry}"]
-    run_tool([*command, *rooted, *inputs, "-o", program.elf])
+    run_tool([*build.command, *rooted, *inputs, "-o", program.elf])
     return program
+
+
+def cost_of(program: Program, rows: Rows) -> Cost:
+    calls, chip = call(program, rows), program.chip
+    unit = "cycles" if chip.is_avr else "instructions"
+    return Cost(chip.name, *program.sizes(), calls.stack, unit, calls.steps, calls.returned)
 
 
 def call(program: Program, rows: Rows, record_size: int = 0) -> Calls:

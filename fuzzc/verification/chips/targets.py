@@ -39,6 +39,16 @@ CHIPS = {
 
 
 @dataclass(frozen=True)
+class Build:
+    """Object files for a chip, and the compiler command that made them."""
+
+    chip: Chip
+    command: tuple[str, ...]
+    objects: tuple[Path, ...]
+    folder: Path
+
+
+@dataclass(frozen=True)
 class Program:
     """One function linked alone, and the compiler command and inputs that link it again."""
 

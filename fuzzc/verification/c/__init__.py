@@ -1,0 +1,1 @@
+"""Verifies generated C, float or integer, on this machine and on an emulated chip."""

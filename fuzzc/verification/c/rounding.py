@@ -1,0 +1,64 @@
+"""What rounding the inputs to int16 costs, measured with the reference alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fuzzc.model import reference
+from fuzzc.model.types import Label, Model
+from fuzzc.verification.c.integer import Scales, dequantize, quantize
+from fuzzc.verification.rows import random_rows
+from fuzzc.verification.runner import Rows
+
+LARGEST_LOSS = 0.01
+_RANDOM_ROWS = 20_000
+_WORK = 2**25
+_SUSPECTS = 256
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """The rows whose label changes when their readings are rounded to codes."""
+
+    rows: int
+    on_data: bool  # else on random rows between the model's breakpoints
+    changed: int
+    worst_class: Label  # the one that loses the largest share of its rows
+    worst_loss: float
+    culprit: str | None  # the feature whose rounding alone changes most of that class's
+
+    @property
+    def is_acceptable(self) -> bool:
+        return self.worst_loss <= LARGEST_LOSS
+
+    def __str__(self) -> str:
+        rows = "rows of the data" if self.on_data else "random rows between the breakpoints"
+        text = f"rounding the inputs changes the label of {self.changed:,} of {self.rows:,} {rows}"
+        if self.changed:
+            text += f"; class {self.worst_class!r} loses {self.worst_loss:.2%} of its rows"
+        return text + (f", mostly through {self.culprit!r}" if self.culprit else "")
+
+
+def rounding_cost(model: Model, scales: Scales, data: Rows | None) -> Rounding:
+    count = min(_RANDOM_ROWS, 1000 + _WORK // (len(model.features) + model.condition_count))
+    x = random_rows(model, count, np.random.default_rng(0)) if data is None else data
+    rounded = dequantize(scales, quantize(model, scales, x))
+    before = reference.predict(model, x)
+    changed = before != reference.predict(model, rounded)
+    totals, lost = (np.bincount(y, minlength=len(model.classes)) for y in (before, before[changed]))
+    losses = lost / np.maximum(totals, 1)
+    worst = int(losses.argmax())
+    suspects = np.flatnonzero(changed & (before == worst))[:_SUSPECTS]
+    culprit = _culprit(model, x[suspects], rounded[suspects], worst)
+    loss = float(losses[worst])
+    return Rounding(len(x), data is not None, int(lost.sum()), model.classes[worst], loss, culprit)
+
+
+def _culprit(model: Model, x: Rows, rounded: Rows, label: int) -> str | None:
+    def changes(feature: int) -> int:
+        alone = np.where(np.arange(x.shape[1]) == feature, rounded, x)
+        return int((reference.predict(model, alone) != label).sum())
+
+    counts = {feature: changes(feature) for feature in model.used_features if len(x)}
+    worst = max(counts, key=counts.__getitem__, default=None)
+    return None if worst is None or not counts[worst] else model.features[worst].name
