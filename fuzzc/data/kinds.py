@@ -49,9 +49,8 @@ def _words(name: str) -> str:
 def why_not_numbers(name: str, values: NDArray[np.float64]) -> str | None:
     """Why a column of numbers is no measurement. Being sorted or all distinct is not enough."""
     words, rows = _words(name), len(values)
-    if rows >= _FEW and values[0] in (0, 1) and values[-1] - values[0] == rows - 1:
-        if (np.diff(values) == 1).all():
-            return ROW_NUMBER
+    if rows >= _FEW and values[0] in (0, 1) and (values == values[0] + np.arange(rows)).all():
+        return ROW_NUMBER
     hints = (_ID_NAME, _INDEX_NAME, _COUNTER_NAME, _CLOCK_NAME)
     if not (_CLOCK_WORD.search(words) or any(hint.fullmatch(words) for hint in hints)):
         return None

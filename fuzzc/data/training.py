@@ -1,5 +1,6 @@
 """A table coded for training, with an account of how each column was understood."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -30,6 +31,8 @@ from fuzzc.model.dataset import Dataset
 from fuzzc.model.types import Feature, Label, Model
 
 Column = NDArray[np.float64] | pl.Series
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,12 +92,20 @@ def dataset_from_arrays(
     with open_table(x) as table:
         roles = assign_roles(table, columns or Columns(), like, labelled=False)
         cells, lines, _ = _gather(table, roles)
-    features, readings, _, _ = _features(table, roles, cells, lines, guess=table.named)
+    features, readings, left_out, _ = _features(table, roles, cells, lines, guess=table.named)
+    remark_on_left_out(left_out, 0)
     classes, codes = _given_classes(np.asarray(y), len(lines), like)
     if weights is not None:
         weights = _checked_weights(weights, len(lines), table, lines)
     name = name if name and isinstance(name, str) else "class"
     return Dataset(features, readings, name, classes, codes, weights)
+
+
+def remark_on_left_out(left_out: Mapping[str, str], unlabelled: int) -> None:
+    for name, reason in left_out.items():
+        _log.info("left out the column %r: %s", name, reason)
+    if unlabelled:
+        _log.warning("left out %s rows that have no label", f"{unlabelled:,}")
 
 
 def _rows(column: Column | None, kept: NDArray[np.bool_]) -> Column | None:
@@ -141,7 +152,8 @@ def _features(
 ) -> tuple[tuple[Feature, ...], NDArray[np.float32], dict[str, str], dict[str, Column]]:
     """The features, their readings, the columns left out, and the first timestamp among those."""
     features, readings = [], []
-    left_out, stamps = dict(roles.left_out), {}
+    left_out = dict(roles.left_out)
+    stamps: dict[str, Column] = {}
     for slot in roles.slots:
         if slot.column is None:
             features.append(slot.feature)

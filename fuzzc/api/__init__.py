@@ -1,0 +1,28 @@
+"""Everything that the command line does, as calls. Heavy libraries load on first use.
+
+A model may be a `Model`, a fitted estimator or a model file's path. Data may be a path, a
+`TableFile`, a pandas or Polars frame, or a 2-D array.
+"""
+
+from fuzzc.api.learning import cross_validate, evaluate, read_table, train
+from fuzzc.api.models import ModelLike, load, save
+from fuzzc.api.prediction import predict, predict_proba, prediction_tables
+from fuzzc.data.options import Columns, Data, TableFile
+from fuzzc.training.settings import Settings
+
+__all__ = [
+    "Columns",
+    "Data",
+    "ModelLike",
+    "Settings",
+    "TableFile",
+    "cross_validate",
+    "evaluate",
+    "load",
+    "predict",
+    "predict_proba",
+    "prediction_tables",
+    "read_table",
+    "save",
+    "train",
+]

@@ -1,0 +1,82 @@
+"""Label rows with the reference."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fuzzc.api.models import ModelLike, load
+from fuzzc.data.options import Data
+from fuzzc.errors import FuzzcError
+from fuzzc.model import reference
+from fuzzc.model.types import Model
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_CELLS_AT_ONCE = 2**21
+
+
+def predict(model: ModelLike, data: Data) -> NDArray[Any]:
+    """Each row's label. Columns are matched by name, and only those that rules use are needed."""
+    from fuzzc.data.rows import stream_rows
+
+    model = load(model)
+    codes = [reference.predict(model, rows.x) for rows in stream_rows(model, data)]
+    return np.array(model.classes)[np.concatenate(codes)]
+
+
+def predict_proba(model: ModelLike, data: Data) -> NDArray[np.float64]:
+    """[rows, classes], in the order of the model's `classes`."""
+    from fuzzc.data.rows import stream_rows
+
+    model = load(model)
+    return np.concatenate([reference.predict_proba(model, r.x) for r in stream_rows(model, data)])
+
+
+def prediction_tables(
+    model: ModelLike,
+    data: Data,
+    *,
+    keep: Sequence[str] = (),
+    probabilities: bool = False,
+    status: bool = False,
+    explain: bool = False,
+) -> Iterator[pl.DataFrame]:
+    """What `fuzzc predict` prints, a block of rows at a time and in flat memory."""
+    import polars as pl
+
+    from fuzzc.data.rows import stream_rows
+
+    model = load(model)
+    size = max(1000, _CELLS_AT_ONCE // (len(model.classes) + explain * len(model.rules)))
+    for rows in stream_rows(model, data, list(dict.fromkeys(keep))):
+        for start in range(0, max(len(rows.x), 1), size):
+            columns = _columns(model, rows.x[start : start + size], probabilities, status, explain)
+            kept = {column.name: column[start : start + size] for column in rows.kept}
+            if clash := kept.keys() & columns.keys():
+                raise FuzzcError(
+                    f"cannot keep {min(clash)!r}: the output has a column of that name"
+                )
+            yield pl.DataFrame(kept | columns)
+
+
+def _columns(
+    model: Model, x: NDArray[np.float32], probabilities: bool, status: bool, explain: bool
+) -> dict[str, Any]:
+    import polars as pl
+
+    scores = reference.scores(model, x)
+    labels = reference.labels(model, scores)
+    columns: dict[str, Any] = {"prediction": pl.Series(model.classes).gather(labels)}
+    if probabilities:
+        shares = reference.probabilities(model, scores).astype(np.float32)
+        columns |= {f"probability_{c}": shares[:, i] for i, c in enumerate(model.classes)}
+    if status or explain:
+        flags = reference.status(model, x)
+        columns["margin"] = reference.margins(scores).astype(np.float32)
+        columns |= {str(flag.name).lower(): flags & flag.value > 0 for flag in reference.Status}
+    return columns

@@ -1,0 +1,72 @@
+"""fuzzc evaluate"""
+
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from fuzzc import api
+from fuzzc.cli import training_options
+from fuzzc.cli.console import print_json, progress_bars
+from fuzzc.cli.options import json_option, table_options
+from fuzzc.report.text import as_text
+
+
+def _limits(_context: Any, _option: Any, text: str | None) -> list[int]:
+    try:
+        return [int(part) for part in text.split(",")] if text else []
+    except ValueError:
+        raise click.BadParameter(f"expected whole numbers such as 1,2,5,10, not {text!r}") from None
+
+
+@click.command("evaluate")
+@click.argument("first", metavar="[MODEL.json]")
+@click.argument("second", metavar="DATA", required=False)
+@click.option("--folds", metavar="N", default=5, show_default=True, help="How many folds.")
+@training_options.fold_columns
+@click.option("--shuffle", is_flag=True, help="Shuffle rows even if the table has a timestamp.")
+@click.option("--sweep", metavar="N,N,...", callback=_limits, help="Also try these --max-rules.")
+@click.option("--failed-sensors", is_flag=True, help="Score with each feature missing, and stuck.")
+@training_options.column_options
+@training_options.settings_options
+@json_option
+@table_options("first", "second")
+def command(
+    first: api.TableFile,
+    second: api.TableFile | None,
+    failed_sensors: bool,
+    as_json: bool,
+    **values: Any,
+) -> None:
+    """Cross-validate training on DATA, or score MODEL.json on the labelled rows of DATA.
+
+    \b
+    Examples:
+      fuzzc evaluate readings.csv --group machine --sweep 2,5,10
+      fuzzc evaluate pump.json next-month.csv --failed-sensors
+    """
+    from fuzzc.cli.reports import evaluation_lines
+
+    if second is not None:
+        target = values.pop("target")
+        _refuse_if_given(values)
+        result = api.evaluate(first.path, second, target=target, failed_sensors=failed_sensors)
+    elif str(first.path).lower().endswith(".json"):
+        raise click.UsageError("a model needs a table to be scored on: evaluate MODEL.json DATA")
+    else:
+        columns, settings = training_options.columns_and_settings(values)
+        with progress_bars() as progress:
+            values |= {"failed_sensors": failed_sensors, "progress": progress}
+            result = api.cross_validate(first, settings, columns=columns, **values)
+    if as_json:
+        print_json(result.as_json())
+    else:
+        click.echo(as_text(evaluation_lines(result)))
+
+
+def _refuse_if_given(values: dict[str, Any]) -> None:
+    context = click.get_current_context()
+    for name in values:
+        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            flag = f"--{name.replace('_', '-')}"
+            raise click.UsageError(f"{flag} is for cross-validation, not for a saved model")

@@ -1,0 +1,53 @@
+"""fuzzc train"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fuzzc import api
+from fuzzc.cli import training_options
+from fuzzc.cli.console import print_json, progress_bars
+from fuzzc.cli.options import json_option, table_options
+from fuzzc.errors import FuzzcError
+from fuzzc.report.text import as_text, model_text
+
+
+@click.command("train")
+@click.argument("data")
+@click.option("-o", "--output", metavar="MODEL.json", required=True, help="Where the model goes.")
+@training_options.column_options
+@click.option("--like", metavar="OLD.json", help="Keep this model's features, codes and scales.")
+@training_options.declarations
+@training_options.settings_options
+@json_option
+@table_options("data")
+def command(
+    data: api.TableFile, output: str, like: str | None, as_json: bool, **values: Any
+) -> None:
+    """Learn rules from the table DATA (- for standard input), and print them.
+
+    \b
+    Example:
+      fuzzc train readings.csv -o pump.json --target state --max-rules 5
+    """
+    from fuzzc.cli.reports import table_lines, training_lines
+    from fuzzc.data.summary import summary
+    from fuzzc.evaluation.scores import scored
+
+    if Path(output).exists() and Path(data.path).exists() and Path(output).samefile(data.path):
+        raise FuzzcError(f"{output} is the table itself; the model needs a file of its own")
+    columns, settings = training_options.columns_and_settings(values)
+    table = api.read_table(data, columns, like)
+    understood = summary(table)
+    if not as_json:
+        click.echo(as_text(table_lines(understood)) + "\n", err=True)
+    with progress_bars() as progress:
+        model = api.train(table, settings, progress=progress)
+    api.save(model, output)
+    scores = scored(model, table.data)
+    if as_json:
+        size = {"rules": model.rule_count, "conditions": model.condition_count}
+        print_json({"table": understood, "model": output, **size, "training": scores.as_json()})
+    else:
+        click.echo(f"{model_text(model)}\n\n{as_text(training_lines(scores))}")

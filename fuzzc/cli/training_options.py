@@ -1,0 +1,98 @@
+"""The options of `train` and `evaluate`: the parts that columns play, and every setting."""
+
+from typing import Any
+
+import click
+
+from fuzzc.cli.options import Decorator, gathered, stacked
+from fuzzc.data.options import Columns
+from fuzzc.training.settings import CODINGS, Settings
+
+
+def _named_numbers(counts: tuple[int, ...], form: str, text: str) -> tuple[str, tuple[float, ...]]:
+    """Split NAME=1,2. The name may itself hold = or a comma."""
+    name, equals, listing = text.rpartition("=")
+    try:
+        numbers = tuple(map(float, listing.split(",")))
+    except ValueError:
+        numbers = ()
+    if not equals or len(numbers) not in counts:
+        raise click.BadParameter(f"expected {form}, not {text!r}")
+    return name, numbers
+
+
+def _declaration(flag: str, name: str, form: str, counts: tuple[int, ...], help: str) -> Decorator:
+    def parse(_context: Any, _option: Any, texts: tuple[str, ...]) -> dict[str, tuple[float, ...]]:
+        return dict(_named_numbers(counts, form, text) for text in texts)
+
+    return click.option(flag, name, metavar=form, multiple=True, callback=parse, help=help)
+
+
+def _class_weight(_context: Any, _option: Any, texts: tuple[str, ...]) -> Any:
+    if texts == ("balanced",):
+        return "balanced"
+    pairs = (_named_numbers((1,), "balanced, or CLASS=WEIGHT", text) for text in texts)
+    return {label: weight for label, (weight,) in pairs} or None
+
+
+def _column(flag: str, help: str, multiple: bool = False) -> Decorator:
+    return click.option(flag, metavar="COL", multiple=multiple, help=help)
+
+
+def _setting(name: str, help: str, kind: Any = int) -> Decorator:
+    default = getattr(Settings, name)
+    flag, metavar = f"--{name.replace('_', '-')}", {int: "N", float: "X"}.get(kind)
+    return click.option(
+        flag, type=kind, metavar=metavar, default=default, show_default=True, help=help
+    )
+
+
+column_options = stacked(
+    _column("--target", "The column of classes.  [default: the last]"),
+    _column("--ignore", "Leave a column out. Repeatable.", multiple=True),
+    _column("--numeric", "Learn from a column as numbers. Repeatable.", multiple=True),
+    _column("--categorical", "Take a column's values as categories. Repeatable.", multiple=True),
+    _column("--weight", "The column of row weights."),
+)
+fold_columns = stacked(
+    _column("--group", "Keep rows that share this column's value in one fold."),
+    _column("--time", "Keep neighbours in this column's order in one fold."),
+)
+declarations = stacked(
+    _declaration(
+        "--scale",
+        "scales",
+        "COL=STEP[,OFFSET]",
+        (1, 2),
+        "How integer code takes a column: reading = OFFSET + STEP × code. Repeatable.",
+    ),
+    _declaration("--range", "ranges", "COL=LOW,HIGH", (2,), "A column's valid range. Repeatable."),
+)
+settings_options = stacked(
+    _setting("max_rules", "The most rules that the model may have."),
+    _setting("max_conditions", "The most conditions in a refined rule."),
+    click.option(
+        "--class-weight",
+        metavar="balanced|CLASS=WEIGHT",
+        multiple=True,
+        callback=_class_weight,
+        help="Count all classes alike, or one class's rows WEIGHT times. Repeatable.",
+    ),
+    click.option("--refine/--no-refine", default=True, help="Refine the rules that IVTURS finds."),
+    click.option("--minimize/--no-minimize", default=True, help="Shrink the rules with RRC."),
+    _setting("seed", "The same seed and table give the same model."),
+    _setting("threads", "Never changes the model.  [default: every core]"),
+    _setting("labels", "IVTURS: terms for each feature."),
+    _setting("width", "IVTURS: how far an upper term reaches past the lower.", float),
+    _setting("min_support", "IVTURS: the least support of a mined rule.", float),
+    _setting("confidence", "IVTURS: a rule this confident is not extended.", float),
+    _setting("depth", "IVTURS: the most conditions in a mined rule."),
+    _setting("kt", "IVTURS: how often screening covers each row."),
+    _setting("population", "IVTURS: individuals in the evolution."),
+    _setting("evaluations", "IVTURS: the evolution's budget."),
+    _setting("coding", "IVTURS: how genes code the exponents.", click.Choice(CODINGS)),
+)
+
+
+def columns_and_settings(values: dict[str, Any]) -> tuple[Columns, Settings]:
+    return Columns(**gathered(Columns, values)), Settings(**gathered(Settings, values))

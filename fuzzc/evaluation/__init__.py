@@ -1,0 +1,1 @@
+"""How well a model does: cross-validation, new rows, two baselines, and failed sensors."""

@@ -1,0 +1,142 @@
+"""Evaluate training by cross-validation, or a model on new rows."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from fuzzc.evaluation.baselines import best_threshold, majority
+from fuzzc.evaluation.folds import Folds
+from fuzzc.evaluation.scores import Scores, compared, pooled, scored
+from fuzzc.evaluation.sensors import Failure, Trial, failures
+from fuzzc.model import reference
+from fuzzc.model.dataset import Dataset
+from fuzzc.model.types import Model
+from fuzzc.training.settings import Progress, Settings
+
+_LEAST_PROBABILITY = 1e-15
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Scores over every tested row, and the mean size of the models that gave them."""
+
+    scores: Scores
+    fold_accuracies: tuple[float, ...]
+    log_loss: float
+    rules: float
+    conditions: float
+
+    def as_json(self) -> dict[str, Any]:
+        return self.scores.as_json() | {k: v for k, v in vars(self).items() if k != "scores"}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    method: str | None
+    """How the folds were made. None for a saved model, whose baselines see the tested rows."""
+    outcome: Outcome
+    majority: Scores
+    threshold: Scores
+    sweep: dict[int, Outcome]
+    """By the limit on rules."""
+    failures: tuple[Failure, ...]
+
+    @property
+    def scores(self) -> Scores:
+        return self.outcome.scores
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "method": self.method or "saved model",
+            "rows": self.scores.rows,
+            **self.outcome.as_json(),
+            "baselines": {
+                "majority": self.majority.as_json(),
+                "threshold": self.threshold.as_json(),
+            },
+            "sweep": [{"max_rules": limit} | each.as_json() for limit, each in self.sweep.items()],
+            "failed_sensors": [
+                {"feature": each.feature, "fault": each.fault} | each.scores.as_json()
+                for each in self.failures
+            ],
+        }
+
+
+def on_new_rows(model: Model, data: Dataset, failed_sensors: bool) -> Evaluation:
+    trials = [(model, data)]
+    failed = tuple(failures(trials, data)) if failed_sensors else ()
+    return Evaluation(None, _outcome(trials), *_baselines(data, data), {}, failed)
+
+
+def cross_validate(
+    data: Dataset,
+    folds: Folds,
+    settings: Settings,
+    sweep: Sequence[int],
+    failed_sensors: bool,
+    progress: Progress,
+) -> Evaluation:
+    tests = [folds.of_row == fold for fold in np.unique(folds.of_row)]
+    _warn_of_unseen_classes(data, folds)
+    limits = list(dict.fromkeys([settings.max_rules, *sorted(sweep)]))
+    trials: dict[int | None, list[Trial]] = {limit: [] for limit in limits}
+    variants = {limit: replace(settings, max_rules=limit) for limit in limits}
+    baselines = []
+    for done, test in enumerate(tests):
+        training, held_out = data.take(~test), data.take(test)
+        for step, limit in enumerate(limits):
+            progress("cross-validation", done * len(limits) + step, len(tests) * len(limits))
+            trials[limit].append((_trained(training, variants[limit]), held_out))
+        baselines.append(_baselines(training, held_out))
+    by_majority, by_threshold = map(pooled, zip(*baselines, strict=True))
+    return Evaluation(
+        folds.method,
+        _outcome(trials[settings.max_rules]),
+        by_majority,
+        by_threshold,
+        {limit: _outcome(trials[limit]) for limit in sorted(sweep)},
+        tuple(failures(trials[settings.max_rules], data)) if failed_sensors else (),
+    )
+
+
+def _trained(data: Dataset, settings: Settings) -> Model:
+    from fuzzc.training.pipeline import train
+
+    if np.count_nonzero(data.class_totals) < 2:
+        return Model(data.target, data.classes, majority(data), data.features, rules=())
+    return train(data, settings)
+
+
+def _warn_of_unseen_classes(data: Dataset, folds: Folds) -> None:
+    for code, label in enumerate(data.classes):
+        if len(np.unique(folds.of_row[data.y == code])) == 1:
+            _log.warning("class %r lies wholly in one fold, so it is tested unlearned", label)
+
+
+def _baselines(training: Dataset, test: Dataset) -> tuple[Scores, Scores]:
+    constant = np.full(len(test.y), majority(training))
+    return compared(test, constant), compared(test, best_threshold(training).predict(test))
+
+
+def _outcome(trials: Sequence[Trial]) -> Outcome:
+    parts = [scored(model, rows) for model, rows in trials]
+    scores = pooled(parts)
+    return Outcome(
+        scores,
+        tuple(part.accuracy for part in parts),
+        sum(_loss(model, rows) for model, rows in trials) / scores.rows,
+        fmean(model.rule_count for model, _ in trials),
+        fmean(model.condition_count for model, _ in trials),
+    )
+
+
+def _loss(model: Model, data: Dataset) -> float:
+    """A label that the model lacks has no probability."""
+    known = data.y < len(model.classes)
+    own = reference.predict_proba(model, data.x)[np.arange(len(data.y)), data.y * known] * known
+    return float(-np.log(np.maximum(own, _LEAST_PROBABILITY)).sum())
