@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from fuzzc.compiler.plan import Check, Membership, Plan, Step, literal_plan
-from fuzzc.model.types import CategoryTerm, Model, NumericTerm
+from fuzzc.model.types import CategoryTerm, Model
 
 Pass = Callable[[Plan], Plan]
 
@@ -77,7 +77,7 @@ def add_checks(plan: Plan) -> Plan:
         checks = filter(None, (supports[i] for i in rule.factors))
         rules.append(replace(rule, checks=tuple(known.setdefault(c, len(known)) for c in checks)))
     guarded = sum(1 for rule in rules if rule.checks)
-    effect = f"{len(known)} range checks can skip {guarded} of {plan.model.rule_count} rules"
+    effect = f"{len(known)} checks can skip {guarded} of {plan.model.rule_count} rules"
     return _record(replace(plan, rules=tuple(rules), checks=tuple(known)), "add checks", effect)
 
 
@@ -100,10 +100,15 @@ def make_plan(model: Model, passes: Sequence[Pass] = PASSES) -> Plan:
 
 
 def support(membership: Membership) -> Check | None:
-    """Where a numeric term's upper degree is above 0, unless that is everywhere."""
-    if not isinstance(membership.term, NumericTerm):
+    """Where a term's upper degree is above 0, unless that is everywhere."""
+    term = membership.term
+    if term is None:
         return None
-    a, b, c, d = membership.term.upper
+    if isinstance(term, CategoryTerm):
+        codes = tuple(code for code, degree in enumerate(term.upper) if degree > 0)
+        check = Check(membership.feature, 0, len(term.upper) - 1, codes)
+        return check if len(codes) < len(term.upper) else None
+    a, b, c, d = term.upper
     lowest = float(np.nextafter(np.float32(a), np.float32(math.inf))) if a < b else a
     highest = float(np.nextafter(np.float32(d), np.float32(-math.inf))) if c < d else d
     if (lowest, highest) == (-math.inf, math.inf):

@@ -37,12 +37,14 @@ class Membership:
 class Check(NamedTuple):
     """The readings outside which a rule cannot fire. A missing reading passes.
 
-    Both ends are float32 values, or infinite, and belong to the range.
+    Both ends are float32 values, or infinite, and belong to the range. A check on a category
+    also lists the codes that pass.
     """
 
     feature: int
     lowest: float
     highest: float
+    categories: tuple[int, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -104,10 +106,7 @@ def dump(plan: Plan) -> str:
     lines = [f"; {step.name}: {step.effect}" for step in plan.steps]
     lines += [f"x{f} = input {model.features[f].name!r}" for f in plan.features]
     lines += [f"m{i} = {_membership_text(m)}" for i, m in enumerate(plan.memberships)]
-    lines += [
-        f"c{i} = {number(check.lowest)} <= x{check.feature} <= {number(check.highest)}"
-        for i, check in enumerate(plan.checks)
-    ]
+    lines += [f"c{i} = {_check_text(check)}" for i, check in enumerate(plan.checks)]
     for rule in plan.rules:
         product = " * ".join([f"[{interval_text(rule.weight)}]", *(f"m{i}" for i in rule.factors)])
         guard = " and ".join(f"c{i}" for i in rule.checks)
@@ -123,3 +122,9 @@ def _membership_text(membership: Membership) -> str:
     bounds = dict.fromkeys(f"[{' '.join(map(number, b))}]" for b in (term.lower, term.upper))
     missing = interval_text(term.missing)
     return f"{term.name!r}(x{membership.feature}){powers}  {' to '.join(bounds)}, missing {missing}"
+
+
+def _check_text(check: Check) -> str:
+    if check.categories is not None:
+        return f"x{check.feature} in {list(check.categories)}"
+    return f"{number(check.lowest)} <= x{check.feature} <= {number(check.highest)}"

@@ -1,0 +1,55 @@
+/* One side of a term: (reading - foot) * slope, held to [0, 1]. */
+typedef struct { float foot, slope, missing; } fz_ramp;
+
+/* FZ_CUT is 0 where the compiler has shown that a negligible vote cannot matter. */
+FZ_INLINE float fz_weaken(float vote, float degree)
+{
+    return FZ_CUT ? fz_cut(vote * degree) : vote * degree;
+}
+
+FZ_INLINE uint32_t fz_ramp_bits(uint32_t bits, const fz_ramp *ramp)
+{
+    return fz_bits((fz_float(bits) - FZ_GET_FLOAT(ramp->foot)) * FZ_GET_FLOAT(ramp->slope));
+}
+
+FZ_SHARED float fz_along(float vote, uint32_t bits, const fz_ramp *ramp)
+{
+    uint32_t degree;
+#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
+    if (fz_is_nan(bits)) return fz_weaken(vote, FZ_GET_FLOAT(ramp->missing));
+#endif
+    degree = fz_ramp_bits(bits, ramp);
+    if (FZ_CUT && degree < FZ_NEGLIGIBLE) return 0.0f;
+    if (degree <= FZ_ONE_BITS) return fz_weaken(vote, fz_float(degree));
+    if (degree <= FZ_INFINITY) return vote;
+    return fz_is_nan(bits) ? fz_weaken(vote, FZ_GET_FLOAT(ramp->missing)) : 0.0f;
+}
+
+FZ_INLINE float fz_slope(float vote, const float *x, const fz_ramp *ramp)
+{
+    return fz_along(vote, fz_bits_at(x), ramp);
+}
+
+/* The same degrees without a branch, so that a loop over rows vectorises. */
+FZ_INLINE uint32_t fz_lane(const float *x) { return fz_bits_at(x); }
+
+FZ_INLINE float fz_choose(int condition, float chosen, float other)
+{
+    const uint32_t mask = condition ? UINT32_MAX : 0;
+    return fz_float((fz_bits(chosen) & mask) | (fz_bits(other) & ~mask));
+}
+
+FZ_INLINE float fz_slope_lane(uint32_t bits, const fz_ramp *ramp)
+{
+    const int missing = (int32_t)(bits & ~FZ_SIGN) > (int32_t)FZ_INFINITY;
+    int32_t degree = (int32_t)fz_ramp_bits(missing ? 0 : bits, ramp);
+    degree = degree < (int32_t)FZ_NEGLIGIBLE ? 0 : degree;
+    degree = degree > (int32_t)FZ_ONE_BITS ? (int32_t)FZ_ONE_BITS : degree;
+    return fz_choose(missing, FZ_GET_FLOAT(ramp->missing), fz_float((uint32_t)degree));
+}
+
+FZ_INLINE float fz_weaken_lane(float vote, float degree)
+{
+    const float product = vote * degree;
+    return fz_choose(FZ_CUT && (int32_t)fz_bits(product) < (int32_t)FZ_NEGLIGIBLE, 0.0f, product);
+}
