@@ -1,0 +1,87 @@
+"""Collects the nodes, constants, inputs and outputs of a graph under names that never clash."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+
+BATCH = "N"
+
+Operand = str | NDArray[Any]
+"""A tensor's name, or a constant."""
+
+
+class Graph:
+    def __init__(self, reserved: Iterable[str]) -> None:
+        self._taken = {"", *reserved}
+        self._nodes: list[NodeProto] = []
+        self._constants: list[TensorProto] = []
+        self._inputs: list[ValueInfoProto] = []
+        self._outputs: list[ValueInfoProto] = []
+
+    @property
+    def domains(self) -> set[str]:
+        return {node.domain for node in self._nodes}
+
+    def inputs(self, kinds: Mapping[str, int], width: int) -> list[str]:
+        """Add inputs of shape [N, width]. Only one whose name is reserved gets another."""
+        reserved = set(self._taken)
+        self._taken |= kinds.keys()
+        names = [self._fresh(name) if name in reserved else name for name in kinds]
+        for name, kind in zip(names, kinds.values(), strict=True):
+            self._inputs.append(helper.make_tensor_value_info(name, kind, [BATCH, width]))
+        return names
+
+    def node(self, result: str, op: str, *operands: Operand, **attributes: Any) -> str:
+        """Add a node and return the name of its result, which is `result` if that is free."""
+        name = self._fresh(result)
+        self._add(op, operands, [name], attributes)
+        return name
+
+    def largest(self, result: str, operand: str, count: int) -> str:
+        """The `count` largest of each row, in falling order."""
+        names = [self._fresh(result), self._fresh("places")]
+        self._add("TopK", [operand, np.array([count], np.int64)], names, {})
+        return names[0]
+
+    def output(
+        self, name: str, kind: int, shape: Sequence[int], op: str, *operands: Operand, **named: Any
+    ) -> None:
+        """Add a node whose result is an output of shape [N, *shape]."""
+        self._add(op, operands, [name], named)
+        self._outputs.append(helper.make_tensor_value_info(name, kind, [BATCH, *shape]))
+
+    def finish(self, name: str) -> GraphProto:
+        return helper.make_graph(self._nodes, name, self._inputs, self._outputs, self._constants)
+
+    def _add(
+        self, op: str, operands: Sequence[Operand], results: list[str], attributes: dict[str, Any]
+    ) -> None:
+        names = [each if isinstance(each, str) else self._constant(each) for each in operands]
+        self._nodes.append(helper.make_node(op, names, results, **attributes))
+
+    def _constant(self, values: NDArray[Any]) -> str:
+        name = self._fresh(f"c{len(self._constants)}")
+        self._constants.append(numpy_helper.from_array(values, name))
+        return name
+
+    def _fresh(self, name: str) -> str:
+        while name in self._taken:
+            name += "_"
+        self._taken.add(name)
+        return name
+
+
+def floats(values: ArrayLike) -> NDArray[np.float32]:
+    return np.asarray(values, np.float32)
+
+
+def indexes(values: ArrayLike) -> NDArray[np.int32]:
+    return np.asarray(values, np.int32)
+
+
+def per_row(values: ArrayLike, dtype: DTypeLike = np.float32) -> NDArray[Any]:
+    """One value for each row of a [rows, N] tensor."""
+    return np.asarray(values, dtype).reshape(-1, 1)

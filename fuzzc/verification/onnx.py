@@ -1,0 +1,108 @@
+"""Runs an ONNX file in ONNX Runtime as a caller would, by its inputs, outputs and metadata."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fuzzc.model import reference
+from fuzzc.model.identity import Interface
+from fuzzc.model.types import Feature, Model
+from fuzzc.verification.compare import VerificationError
+from fuzzc.verification.runner import Output, Quantity, Rows, Runner
+
+Tensors = Mapping[str, NDArray[Any]]
+
+MATRIX_INPUT = {"X": "tensor(float)"}
+_REQUIRED = ("label", "probabilities", "scores")
+# A runtime has other kernels for one row and for few, so some rows go through those.
+_BATCH_STARTS = (1, 2, 3, 4, 6, 9, 16)
+
+
+def onnx_runner(model: Model, content: bytes) -> Runner:
+    """A runner for either input form, once the file has passed onnx's full checker."""
+    import onnx
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4  # failures are raised; they need not be printed as well
+    with _blaming_the_file("it is not a valid ONNX model"):
+        onnx.checker.check_model(content, full_check=True)
+        session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+    inputs = {each.name: each.type for each in session.get_inputs()}
+    names = [each.name for each in session.get_outputs()]
+
+    def run(x: Rows) -> Sequence[Output]:
+        batches = [feeds(model, inputs, rows) for rows in np.split(x, _BATCH_STARTS)]
+        with _blaming_the_file("it does not run in ONNX Runtime"):
+            results = zip(*(session.run(None, batch) for batch in batches), strict=True)
+            tensors = dict(zip(names, map(np.concatenate, results), strict=True))
+        return outputs(model, tensors)
+
+    return run
+
+
+def feeds(model: Model, inputs: Mapping[str, str], x: Rows) -> Tensors:
+    """Coded rows for a graph whose inputs have these names and types: `X`, or a column each."""
+    if inputs == MATRIX_INPUT or len(inputs) != len(model.features):
+        return {"X": x}
+    columns = (_column(feature, x[:, [i]]) for i, feature in enumerate(model.features))
+    return dict(zip(inputs, columns, strict=True))
+
+
+def _column(feature: Feature, column: Rows) -> NDArray[Any]:
+    if feature.categories is None:
+        return column
+    unknown = max(feature.categories, key=len) + "?"
+    codes = np.nan_to_num(reference.readings(feature, column), nan=-1).astype(np.intp)
+    return np.array([*feature.categories, unknown], object)[codes]
+
+
+def outputs(model: Model, tensors: Tensors) -> list[Output]:
+    """A graph's results in the reference's terms."""
+    for name in _REQUIRED:
+        if name not in tensors:
+            raise VerificationError(f"it has no output {name!r}")
+    results = {**tensors, "label": _class_indexes(model, tensors["label"])}
+    quantities = [name for name in get_args(Quantity) if name in results]
+    return [Output(name, f"output {name!r}", results[name]) for name in quantities]
+
+
+def _class_indexes(model: Model, labels: NDArray[Any]) -> NDArray[np.intp]:
+    """A label that is no class's is -1. In Python 1, 1.0 and True are the same key."""
+    as_text = labels.dtype.kind in "OU"
+    places = {str(label) if as_text else label: i for i, label in enumerate(model.classes)}
+    found = [places.get(label, -1) for label in labels.ravel().tolist()]
+    return np.array(found, np.intp).reshape(labels.shape)
+
+
+def embedded_metadata(content: bytes) -> dict[str, str]:
+    """The file's metadata; none if it is not an ONNX file."""
+    from google.protobuf.message import DecodeError
+    from onnx import ModelProto
+
+    try:
+        return {entry.key: entry.value for entry in ModelProto.FromString(content).metadata_props}
+    except DecodeError:
+        return {}
+
+
+def embedded_interface(content: bytes) -> Interface | None:
+    """The interface that fuzzc recorded in the file, if it did."""
+    try:
+        interface: Interface | None = json.loads(embedded_metadata(content)["interface"])
+    except (KeyError, ValueError):
+        return None
+    return interface
+
+
+@contextmanager
+def _blaming_the_file(cause: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the errors of onnx and its runtime have no narrower base class
+        raise VerificationError(f"{cause}: {str(error).partition(chr(10))[0]}") from None
