@@ -64,7 +64,7 @@ class Gathered:
 
 def why_left_out(table: Table, name: str, cells: NDArray[np.float64] | pl.Series) -> str | None:
     if not isinstance(cells, pl.Series):
-        return kinds.why_not_numbers(name, cells)
+        return kinds.why_not_numbers(name, cells, first=name == table.names[0])
     return kinds.why_not_categories(name, cells.filter(~cells.is_in(table.spelling.no_category)))
 
 
@@ -86,10 +86,10 @@ def _categories(table: Table, slot: Slot, text: pl.Series) -> tuple[Feature, Rea
     if not known and _TRUTHS.keys() & counts.keys():  # as a frame's booleans are spelled
         text = text.replace(_TRUTHS)
         counts = counted(text)
-    declared = table.categories.get(text.name, ())
-    for word in table.spelling.no_category - {*known, *declared} | {"", "?"} - {*known}:
+    declared = [word for word in table.categories.get(text.name, ()) if word != "?"]
+    for word in table.spelling.no_category - {*known, *declared}:
         del counts[word]
-    counts.update(dict.fromkeys((_TRUTHS.get(word, word) for word in declared if word != "?"), 0))
+    counts.update(dict.fromkeys((_TRUTHS.get(word, word) for word in declared), 0))
     new, codes = extended(known, counts)
     if len(known) + len(new) > MAX_CATEGORIES:
         raise _too_many(table, name, len(known) + len(new))

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fuzzc.data.cells import AMBIGUOUS, Numbers
-from fuzzc.data.table import ROW_NAMES, Table, quoted
+from fuzzc.data.table import Table, quoted
 from fuzzc.data.vocabulary import all_numbers
 from fuzzc.errors import FuzzcError
 
@@ -18,7 +18,7 @@ TIMESTAMP, ROW_NUMBER, ID, FREE_TEXT = "a timestamp", "a row number", "an id", "
 
 # Matched against a name's words, in lower case and parted by single spaces.
 _ID_NAME = re.compile(r"(.* )?(id|uid|uuid|guid|identifier|rowid)|id .*|serial( no| number)?")
-_INDEX_NAME = re.compile(r"row names|unnamed 0|index( level 0)?|idx|row( no| num| number)?|no|nr|#")
+_INDEX_NAME = re.compile(r"row names|unnamed 0|index( level 0)?|idx|row( no| num| number)?|#")
 _COUNTER_NAME = re.compile(
     r"(.* )?(n|i|no|nr|num|number|#|index|idx|key|row|line|record|sample|seq|sequence|obs|case)"
 )
@@ -35,6 +35,7 @@ _DATE = (
     rf"|\d\d?[- ]{_MONTH}[- ]\d\d(\d\d)?|{_MONTH} \d\d?,? \d{{4}}"
 )
 _STAMP = re.compile(rf"([a-z]{{3}},? )?({_DATE})([ t_,]+{_TIME})?|{_TIME}", re.IGNORECASE)
+_FULL_STAMP = re.compile(r"\d{4}|/|:.*:")  # not a version such as 1.2.10, or a shift's start
 _WITH_UNIT = re.compile(r"[-+]?([$€£¥<>]?) ?[-+]?\d[\d.,]* ?([^\d\s]{0,5})")
 
 _FEW = 20
@@ -46,10 +47,13 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+|#", spaced))
 
 
-def why_not_numbers(name: str, values: NDArray[np.float64]) -> str | None:
-    """Why a column of numbers is no measurement. Being sorted or all distinct is not enough."""
+def why_not_numbers(name: str, values: NDArray[np.float64], first: bool) -> str | None:
+    """Why a column of numbers is no measurement. Being sorted or all distinct is not enough.
+
+    Its name must say so too, unless it is the `first` column and counts the rows exactly.
+    """
     words, rows = _words(name), len(values)
-    if rows >= _FEW and values[0] in (0, 1) and (values == values[0] + np.arange(rows)).all():
+    if first and rows >= _FEW and values[0] in (0, 1) and _counts_rows(values):
         return ROW_NUMBER
     hints = (_ID_NAME, _INDEX_NAME, _COUNTER_NAME, _CLOCK_NAME)
     if not (_CLOCK_WORD.search(words) or any(hint.fullmatch(words) for hint in hints)):
@@ -61,14 +65,15 @@ def why_not_numbers(name: str, values: NDArray[np.float64]) -> str | None:
     whole, unique = (distinct == np.floor(distinct)).all(), len(distinct) >= 0.9 * len(values)
     if whole and _ID_NAME.fullmatch(words) and (unique or len(distinct) > 2 * _FEW):
         return ID
-    if (name == ROW_NAMES and unique) or (whole and unique and _INDEX_NAME.fullmatch(words)):
+    if whole and _INDEX_NAME.fullmatch(words) and unique:
         return ROW_NUMBER
     if whole and _COUNTER_NAME.fullmatch(words) and len(distinct) == len(values):
-        return ROW_NUMBER if np.ptp(distinct) == len(values) - 1 else None
+        return ROW_NUMBER if _counts_rows(distinct) else None
     if _CLOCK_WORD.search(words) and _are_dates(distinct[0], distinct[-1]):
         return TIMESTAMP
-    steady = (values[1:] >= values[:-1]).all() and (words != "t" or _evenly_spaced(distinct))
-    return TIMESTAMP if _CLOCK_NAME.fullmatch(words) and steady and len(distinct) > _FEW else None
+    rising = len(distinct) > _FEW and (values[1:] >= values[:-1]).all()
+    temperature = name == "T"
+    return TIMESTAMP if _CLOCK_NAME.fullmatch(words) and rising and not temperature else None
 
 
 def _are_dates(low: float, high: float) -> bool:
@@ -77,9 +82,11 @@ def _are_dates(low: float, high: float) -> bool:
     return any(first <= low and high <= last for first, last in spans)
 
 
-def _evenly_spaced(values: NDArray[np.float64]) -> bool:
-    steps = np.diff(values)
-    return bool(steps.max() < 1.5 * steps.min())
+def _counts_rows(values: NDArray[np.float64]) -> bool:
+    """Steps of one, but for a few gaps where rows were taken out."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        steps = np.diff(values)
+    return bool((steps >= 1).all() and (steps == 1).mean() > 0.9)
 
 
 def _mostly(pattern: re.Pattern[str], words: Iterable[str]) -> bool:
@@ -91,7 +98,7 @@ def why_not_categories(name: str, text: pl.Series) -> str | None:
     """Why a column of words, without its missing cells, holds no categories."""
     distinct = text.unique(maintain_order=True)
     sample = distinct.head(_SAMPLE).to_list()
-    if _mostly(_STAMP, sample) and (len(distinct) > _FEW or any(len(w) > 5 for w in sample)):
+    if _mostly(_STAMP, sample) and (len(distinct) > _FEW or _FULL_STAMP.search(sample[0])):
         return TIMESTAMP
     share, words = len(distinct) / max(len(text), 1), _words(name)
     prose = sum(word.count(" ") for word in sample) >= 2 * len(sample)

@@ -19,6 +19,9 @@ SAMPLE_ROWS = 200
 
 _Row = Sequence[str]
 _TOTALS = re.compile(r"((grand )?totals?|summe|sum|gesamt|average):?", re.IGNORECASE)
+_UNIT = re.compile(
+    r"\(.*\)|\[.*\]|%|°.?|deg ?.?|bar|psi|ppm|rpm|lux|dB|[nµμumchkM]?([mgsAVWNlL]|Hz|Pa)(/\S+)?"
+)
 _log = logging.getLogger(__name__)
 
 
@@ -71,7 +74,17 @@ def find_layout(source: str, sample: Sequence[_Row], file: TableFile) -> Layout:
     checked_names(source, [name for name in names if name])
     if top > min(rows):
         _log.info("%s: took line %d as the header and skipped what is above", source, top + 1)
+    below = next((index for index in rows if index > top), top)
+    if below > top and _holds_units(rows[below], body[1:]):
+        _log.warning("%s: skipped line %d, which holds units", source, below + 1)
+        top = below
     return Layout(top + 1, tuple(names), True)
+
+
+def _holds_units(row: _Row, body: Sequence[_Row]) -> bool:
+    """Units, and no number, where the rows below have numbers."""
+    numeric = [row[i] for i in _numeric_columns(body) if i < len(row)]
+    return any(map(_UNIT.fullmatch, numeric)) and not any(map(looks_numeric, numeric))
 
 
 def _filled(row: _Row) -> int:

@@ -116,9 +116,8 @@ def columns_of(features: Sequence[Feature], table: Table) -> list[str | None]:
     found = [table.find(feature.name) for feature in features]
     if table.named or all(found):
         # With `a` and `A` both features, a table that has only one must not give it twice.
-        exact = {feature.name for feature in features}
-        pairs = zip(features, found, strict=True)
-        return [name if name == f.name or name not in exact else None for f, name in pairs]
+        claims, pairs = Counter(found), zip(features, found, strict=True)
+        return [name if name == f.name or claims[name] == 1 else None for f, name in pairs]
     if len(table.names) - len(features) not in (0, 1):
         raise table.error(
             f"its {len(table.names)} columns have no names, and the model has "

@@ -47,7 +47,7 @@ class Table:
 
     def find(self, name: str) -> str | None:
         """The column called `name`, else the only one that differs in case or spacing alone."""
-        alike = self._alike.get(folded(name), [])
+        alike = self._alike.get(_name_key(name), [])
         return name if name in alike else alike[0] if len(alike) == 1 else None
 
     def column(self, name: str, purpose: str) -> str:
@@ -65,12 +65,16 @@ class Table:
     def _alike(self) -> dict[str, list[str]]:
         groups: dict[str, list[str]] = {}
         for name in self.names:
-            groups.setdefault(folded(name), []).append(name)
+            groups.setdefault(_name_key(name), []).append(name)
         return groups
 
 
 def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def _name_key(name: str) -> str:
+    return folded(name.replace("_", " "))
 
 
 def listed(values: Sequence[object], most: int = 8) -> str:
