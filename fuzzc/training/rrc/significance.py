@@ -50,4 +50,4 @@ def _run_lengths(ordered: NDArray[np.uint64]) -> NDArray[np.intp]:
     starts = np.ones(ordered.shape, dtype=bool)
     starts[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
     run = starts.cumsum() - 1
-    return np.bincount(run)[run].reshape(ordered.shape)
+    return np.bincount(run).take(run.reshape(ordered.shape))
