@@ -27,10 +27,6 @@ class Rounding:
     worst_loss: float
     culprit: str | None  # the feature whose rounding alone changes most of that class's
 
-    @property
-    def is_acceptable(self) -> bool:
-        return self.worst_loss <= LARGEST_LOSS
-
     def __str__(self) -> str:
         rows = "rows of the data" if self.on_data else "random rows between the breakpoints"
         text = f"rounding the inputs changes the label of {self.changed:,} of {self.rows:,} {rows}"

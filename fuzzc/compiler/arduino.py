@@ -1,0 +1,56 @@
+"""Generated C laid out as a library for the Arduino IDE and PlatformIO, with an example sketch."""
+
+import re
+from pathlib import Path
+
+import jinja2
+
+from fuzzc.compiler.c import Code, syntax
+from fuzzc.compiler.c.header import Input, declare
+from fuzzc.errors import FuzzcError
+from fuzzc.files import read_text
+from fuzzc.model.types import Feature, Model
+
+_MANIFEST = "library.properties"
+_RENDERED = (_MANIFEST, "library.json", "examples/Classify/Classify.ino")
+
+
+def library_files(model: Model, code: Code, name: str) -> dict[Path, str]:
+    """Each file's text, by its path within the library. The source must include NAME.h."""
+    prefix, inputs = name.upper(), declare(model, code.integer).inputs
+    context = {
+        "name": name,
+        "NAME": prefix,
+        "integer": code.integer,
+        "summary": f"A classifier of {model.rule_count} fuzzy rules, compiled by fuzzc.",
+        "readings": [_example(prefix, inputs[i], model.features[i]) for i in model.used_features],
+    }
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("fuzzc.templates", "arduino"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    rendered = {
+        p: templates.get_template(f"{p.name}.j2").render(context) for p in map(Path, _RENDERED)
+    }
+    return {Path(f"src/{name}.c"): code.source, Path(f"src/{name}.h"): code.header} | rendered
+
+
+def _example(prefix: str, declared: Input, feature: Feature) -> tuple[str, str, str]:
+    """A slot, a reading for it, and a comment."""
+    if declared.categories:
+        reading = f"{prefix}_CATEGORY_{declared.categories[0].word}"
+    else:
+        reading = syntax.single(sum(feature.range or ()) / 2)
+    return f"{prefix}_FEATURE_{declared.word}", reading, syntax.comment(declared.note)
+
+
+def source_of(library: Path) -> Path:
+    """The C file in a library that `library_files` laid out."""
+    header = re.search(
+        r"^includes=(\w+)\.h\s*$", read_text(library / _MANIFEST, 2**20), re.MULTILINE
+    )
+    if not header:
+        raise FuzzcError(f"{library} is not a library that fuzzc wrote")
+    return library / "src" / f"{header[1]}.c"
