@@ -88,4 +88,5 @@ def exp2(y: Integers) -> Integers:
     fraction, total = y & 0xFFFF, np.full_like(y, 452)
     for coefficient in (3496, 15698, 45421, 65536):
         total = coefficient - (fraction * total >> 16)
-    return total << 5 >> np.minimum(y >> 16, 22)
+    powers: Integers = total << 5 >> np.minimum(y >> 16, 22)
+    return powers

@@ -99,7 +99,9 @@ def make_tables(plan: Plan, numbers: Arithmetic) -> Tables:
     ]
     sizes = (starts[-1], len(terms), len(model.features), len(model.classes))
     return Tables(
-        *(pool.rows for pool in pools.values()),
+        shapes=pools["FZ_SHAPE"].rows,
+        sets=pools["FZ_SET"].rows,
+        lists=pools["FZ_LIST"].rows,
         terms=terms,
         factors=[
             Row(", ".join(str(places[i]) for i in rule.factors), f"rule {index}")
