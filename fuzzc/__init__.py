@@ -1,1 +1,69 @@
-"""Learn a few readable fuzzy rules from a table and compile them to verified C or ONNX."""
+"""Learn a few readable fuzzy rules from a table and compile them to verified C or ONNX.
+
+Each name is imported on first use, so that importing fuzzc costs next to nothing.
+"""
+
+import logging
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from fuzzc.errors import FuzzcError
+from fuzzc.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from fuzzc.api import (
+        Columns,
+        Settings,
+        TableFile,
+        cross_validate,
+        evaluate,
+        predict,
+        predict_proba,
+        prediction_tables,
+        read_table,
+        save,
+        train,
+    )
+    from fuzzc.estimator import FuzzyRuleClassifier, load
+    from fuzzc.model.reference import Status
+    from fuzzc.model.types import Model
+
+__all__ = [
+    "Columns",
+    "FuzzcError",
+    "FuzzyRuleClassifier",
+    "Model",
+    "Settings",
+    "Status",
+    "TableFile",
+    "__version__",
+    "cross_validate",
+    "evaluate",
+    "load",
+    "predict",
+    "predict_proba",
+    "prediction_tables",
+    "read_table",
+    "save",
+    "train",
+]
+
+# Every other name is fuzzc.api's.
+_HOMES = {
+    "FuzzyRuleClassifier": "fuzzc.estimator",
+    "load": "fuzzc.estimator",
+    "Model": "fuzzc.model.types",
+    "Status": "fuzzc.model.reference",
+}
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())
+
+if not TYPE_CHECKING:  # a type checker that saw this would accept any misspelt name
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'fuzzc' has no attribute {name!r}")
+        return getattr(import_module(_HOMES.get(name, "fuzzc.api")), name)
+
+    def __dir__():
+        return sorted({*globals(), *__all__})

@@ -1,0 +1,278 @@
+"""fuzzc as a scikit-learn classifier. Coding, training and prediction are the command line's."""
+
+import secrets
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import fields
+from numbers import Integral
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_array, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fuzzc import api
+from fuzzc.data.frames import block_rows
+from fuzzc.data.options import Columns
+from fuzzc.data.rows import read_rows
+from fuzzc.data.table import numbered_names
+from fuzzc.data.training import dataset_from_arrays
+from fuzzc.data.vocabulary import all_numbers
+from fuzzc.errors import FuzzcError
+from fuzzc.files import StrPath
+from fuzzc.model import reference
+from fuzzc.model.types import Label, Model
+from fuzzc.training.settings import Coding, Settings
+
+_SHARED_SETTINGS = tuple(f.name for f in fields(Settings) if f.name not in ("seed", "threads"))
+
+
+class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A few readable fuzzy rules, which `fuzzc.compile` turns into verified C or ONNX.
+
+    `X` is an array, or a pandas or Polars frame whose columns may hold categories. Missing values
+    need no filling in. Every parameter is described in docs/python.md.
+
+    Parameters
+    ----------
+    refine, minimize : whether IVTURS is followed by refinement, and by RRC.
+    max_rules, max_conditions : the most rules in the model, and conditions in a rule.
+    class_weight : "balanced", or a weight for each label.
+    random_state : the seed, a `RandomState` to draw it from, or None for a new one at each fit.
+    n_jobs : threads; None is one and -1 is every core. It never changes the model.
+    columns : a `fuzzc.Columns` that declares kinds, ranges, scales or columns to ignore.
+    like : a `Model` or a model file whose feature order, codes and scales are kept.
+    labels, width, min_support, confidence, depth, kt, population, evaluations, coding : IVTURS's.
+
+    Attributes
+    ----------
+    model_ : the rules, as a `fuzzc.Model`.
+    classes_ : the labels, in the order of the columns of `predict_proba`.
+    n_features_in_, feature_names_in_ : the columns of `X`, with any that the model left out.
+    """
+
+    model_: Model
+    classes_: NDArray[Any]
+
+    def __init__(
+        self,
+        *,
+        refine: bool = Settings.refine,
+        minimize: bool = Settings.minimize,
+        max_rules: int | None = Settings.max_rules,
+        max_conditions: int = Settings.max_conditions,
+        class_weight: Literal["balanced"] | Mapping[Label, float] | None = Settings.class_weight,
+        random_state: int | np.random.RandomState | None = Settings.seed,
+        n_jobs: int | None = None,
+        columns: Columns | None = None,
+        like: Model | StrPath | None = None,
+        labels: int = Settings.labels,
+        width: float = Settings.width,
+        min_support: float = Settings.min_support,
+        confidence: float = Settings.confidence,
+        depth: int = Settings.depth,
+        kt: int = Settings.kt,
+        population: int = Settings.population,
+        evaluations: int = Settings.evaluations,
+        coding: Coding = Settings.coding,
+    ) -> None:
+        self.refine = refine
+        self.minimize = minimize
+        self.max_rules = max_rules
+        self.max_conditions = max_conditions
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.columns = columns
+        self.like = like
+        self.labels = labels
+        self.width = width
+        self.min_support = min_support
+        self.confidence = confidence
+        self.depth = depth
+        self.kt = kt
+        self.population = population
+        self.evaluations = evaluations
+        self.coding = coding
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn rules. A row of whole weight k counts as k rows, and one of weight 0 as none."""
+        from fuzzc.training.pipeline import train
+
+        settings = self._settings()
+        columns = self.columns or Columns()
+        if columns.weight is not None:
+            raise FuzzcError("pass row weights to fit as sample_weight, not as a column")
+        X = _frame_or_array(X, least_rows=1)
+        labels = _checked_labels(y)
+        target = columns.target or getattr(y, "name", None)
+        like = None if self.like is None else api.load(self.like)
+        data = dataset_from_arrays(X, labels, sample_weight, target, columns, like)
+        model = train(data, settings)
+        validate_data(self, X, skip_check_array=True)  # only now: a failed fit changes nothing
+        self.model_ = model
+        # scikit-learn's metrics take classes to be sorted; the model has "10" after "9".
+        self.classes_ = np.sort(_label_array(model, labels.dtype))
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's label."""
+        check_is_fitted(self)
+        labels = _label_array(self.model_, self.classes_.dtype)
+        return self._in_blocks(X, lambda x: labels.take(reference.predict(self.model_, x)))
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """[rows, classes]."""
+        order = self._class_order()
+        return self._in_blocks(X, lambda x: reference.predict_proba(self.model_, x)[:, order])
+
+    def predict_scores(self, X: Any) -> NDArray[np.float64]:
+        """The sum of each class's votes: [rows, classes, (lower, upper)]."""
+        order = self._class_order()
+        return self._in_blocks(X, lambda x: reference.scores(self.model_, x)[:, order])
+
+    def predict_status(self, X: Any) -> NDArray[np.int32]:
+        """Each row's `fuzzc.Status` flags: 0 where there is no reason for distrust."""
+        return self._in_blocks(X, lambda x: reference.status(self.model_, x))
+
+    def predict_margin(self, X: Any) -> NDArray[np.float64]:
+        """How far the middle of each row's best score lies above that of the next."""
+        return self._in_blocks(X, lambda x: reference.margins(reference.scores(self.model_, x)))
+
+    def save(self, path: StrPath) -> None:
+        """Write the model file that `fuzzc.load` and the command line read."""
+        check_is_fitted(self)
+        api.save(self.model_, path)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _settings(self) -> Settings:
+        from joblib import effective_n_jobs
+
+        shared = {name: getattr(self, name) for name in _SHARED_SETTINGS}
+        threads = 1 if self.n_jobs is None else effective_n_jobs(self.n_jobs)
+        return Settings(**shared, seed=_seed(self.random_state), threads=threads)
+
+    def _class_order(self) -> list[int]:
+        check_is_fitted(self)
+        return [self.model_.classes.index(label) for label in self.classes_.tolist()]
+
+    def _in_blocks(self, X: Any, compute: Callable[[NDArray[Any]], NDArray[Any]]) -> NDArray[Any]:
+        """Rows are coded a block at a time, so that no copy of a large table is ever made."""
+        check_is_fitted(self)
+        X = _frame_or_array(X, least_rows=0)
+        result = None
+        for start, x in self._coded_blocks(X):
+            part = compute(x)
+            if result is None:
+                result = np.empty((len(X), *part.shape[1:]), part.dtype)
+            result[start : start + len(part)] = part
+        assert result is not None
+        return result
+
+    def _coded_blocks(self, X: Any) -> Iterator[tuple[int, NDArray[Any]]]:
+        model = self.model_
+        by_name = hasattr(self, "feature_names_in_") and _has_names(X)
+        kept = None if by_name else self._kept_columns(X.shape[1])
+        size = block_rows(X.shape[1] + len(model.classes))
+        for start in range(0, max(len(X), 1), size):
+            block = (X.iloc if hasattr(X, "iloc") else X)[start : start + size]
+            if kept is not None:
+                block = _as_array(block)[:, kept]
+            try:
+                yield start, block if _is_coded(model, block) else read_rows(model, block)
+            except FuzzcError as error:
+                place = f" (counting from row {start + 1:,})" if start else ""
+                raise FuzzcError(f"{error}{place}") from None
+
+    def _kept_columns(self, width: int) -> slice | list[int]:
+        """Where the model's features are among columns in the order that `fit` saw."""
+        if width != self.n_features_in_:
+            raise FuzzcError(
+                f"X has {width} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input"
+            )
+        names = list(getattr(self, "feature_names_in_", numbered_names(width)))
+        wanted = [feature.name for feature in self.model_.features]
+        if names == wanted or not set(wanted) <= set(names):
+            return slice(None)
+        places = {name: index for index, name in enumerate(names)}
+        return [places[name] for name in wanted]
+
+
+def load(model: api.ModelLike) -> FuzzyRuleClassifier:
+    """A fitted classifier from a model file or a `Model`, with the settings that it records."""
+    model = api.load(model)
+    classifier = FuzzyRuleClassifier()
+    if model.provenance is not None:
+        recorded = {k: v for k, v in model.provenance.options if k in _SHARED_SETTINGS}
+        if recorded.get("class_weight") != "balanced":
+            recorded.pop("class_weight", None)  # weights by class are recorded as text alone
+        classifier.set_params(**recorded, random_state=model.provenance.seed or 0)
+    classifier.model_ = model
+    classifier.classes_ = _label_array(model, np.dtype(object))
+    classifier.n_features_in_ = len(model.features)
+    names = tuple(feature.name for feature in model.features)
+    if names != numbered_names(len(names)):
+        classifier.feature_names_in_ = np.array(names, object)
+    return classifier
+
+
+def _seed(random_state: Any) -> int:
+    """None does not draw from NumPy's global generator, which would change it."""
+    if random_state is None:
+        return secrets.randbits(32)
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def _frame_or_array(X: Any, least_rows: int) -> Any:
+    if (hasattr(X, "iloc") and X.ndim == 2) or hasattr(X, "iter_slices"):
+        return X
+    return check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=least_rows)
+
+
+def _has_names(X: Any) -> bool:
+    return hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns)
+
+
+def _as_array(block: Any) -> NDArray[Any]:
+    """A frame's cells without its names, so that its columns are matched by position."""
+    if not hasattr(block, "iloc"):
+        return np.asarray(block)
+    array: NDArray[Any] = block.to_numpy()
+    return array if array.dtype != object else block.astype(object).to_numpy(na_value=None)
+
+
+def _is_coded(model: Model, block: Any) -> bool:
+    """Numbers are readings as they stand, and codes where no category could be meant by them."""
+    if not (isinstance(block, np.ndarray) and block.dtype.kind in "fiu"):
+        return False
+    categories = (c for i in model.used_features for c in model.features[i].categories or ())
+    return not any(all_numbers([category]) for category in categories)
+
+
+def _checked_labels(y: ArrayLike) -> NDArray[Any]:
+    labels: NDArray[Any] = column_or_1d(y, warn=True)
+    if labels.dtype.kind == "f":  # the coder names the faults of labels of other types
+        with np.errstate(invalid="ignore"):
+            check_classification_targets(labels)
+    return labels
+
+
+def _label_array(model: Model, like: np.dtype[Any]) -> NDArray[Any]:
+    """The model's classes in the type of the labels that `fit` was given, where they fit it."""
+    labels = np.array(model.classes)
+    if labels.dtype.kind == "U":
+        return labels if like.kind == "U" else np.array(model.classes, object)
+    narrowed = labels if like.kind not in "fiub" else labels.astype(like)
+    return narrowed if np.array_equal(narrowed, labels) else labels
