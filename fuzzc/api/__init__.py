@@ -6,7 +6,8 @@ A model may be a `Model`, a fitted estimator or a model file's path. Data may be
 
 from fuzzc.api.learning import cross_validate, evaluate, read_table, train
 from fuzzc.api.models import ModelLike, load, save
-from fuzzc.api.prediction import predict, predict_proba, prediction_tables
+from fuzzc.api.outputs import compile, verify
+from fuzzc.api.prediction import explain, predict, predict_proba, prediction_tables
 from fuzzc.data.options import Columns, Data, TableFile
 from fuzzc.training.settings import Settings
 
@@ -16,8 +17,10 @@ __all__ = [
     "ModelLike",
     "Settings",
     "TableFile",
+    "compile",
     "cross_validate",
     "evaluate",
+    "explain",
     "load",
     "predict",
     "predict_proba",
@@ -25,4 +28,5 @@ __all__ = [
     "read_table",
     "save",
     "train",
+    "verify",
 ]

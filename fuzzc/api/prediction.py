@@ -17,6 +17,8 @@ from fuzzc.model.types import Model
 if TYPE_CHECKING:
     import polars as pl
 
+    from fuzzc.report.explain import Explanation
+
 _CELLS_AT_ONCE = 2**21
 
 
@@ -35,6 +37,15 @@ def predict_proba(model: ModelLike, data: Data) -> NDArray[np.float64]:
 
     model = load(model)
     return np.concatenate([reference.predict_proba(model, r.x) for r in stream_rows(model, data)])
+
+
+def explain(model: ModelLike, data: Data) -> Explanation:
+    """Each row's rules with their shares of the vote, and its scores. Print it to read it."""
+    from fuzzc.data.rows import read_rows
+    from fuzzc.report import explain
+
+    model = load(model)
+    return explain.explain(model, read_rows(model, data))
 
 
 def prediction_tables(
@@ -79,4 +90,8 @@ def _columns(
         flags = reference.status(model, x)
         columns["margin"] = reference.margins(scores).astype(np.float32)
         columns |= {str(flag.name).lower(): flags & flag.value > 0 for flag in reference.Status}
+    if explain:
+        from fuzzc.report.explain import explain as explanation
+
+        columns |= explanation(model, x).columns()
     return columns

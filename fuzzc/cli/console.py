@@ -11,6 +11,7 @@ import click
 
 # Erase the line, where a progress bar may stand. Click drops the code outside a terminal.
 _CLEAR_LINE = "\r\x1b[K"
+_PATIENCE = 0.5  # seconds that a stage runs before it gets a bar
 
 
 class _Remarks(logging.Handler):
@@ -48,7 +49,7 @@ def progress_bars() -> Iterator[Callable[[str, int, int | None], None]]:
 
             if bar is not None:
                 bar.close()
-            bar = tqdm(desc=stage, total=total, unit="", leave=False, delay=0.5)
+            bar = tqdm(desc=stage, total=total, unit="", leave=False, delay=_PATIENCE)
         bar.update(done - bar.n)
 
     try:

@@ -1,7 +1,7 @@
 """What a cell's text means: a number, a word, or nothing."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -72,33 +72,53 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 def as_text(column: pl.Series) -> pl.Series:
     """Cells as a file would hold them, without the spaces around; a missing cell is empty."""
+    return _as_strings(column).str.strip_chars().fill_null("")
+
+
+def all_as_text(columns: Sequence[pl.Series]) -> list[pl.Series]:
+    """`as_text` for columns of one length, end to end: each Polars query has a fixed cost."""
+    if not columns:
+        return []
+    text, rows = as_text(pl.concat(map(_as_strings, columns))), len(columns[0])
+    return [text.slice(i * rows, rows).alias(column.name) for i, column in enumerate(columns)]
+
+
+def _as_strings(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
-        column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    elif column.dtype == pl.Duration:
-        column = column.dt.to_string()
-    elif column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if column.dtype == pl.Duration:
+        return column.dt.to_string()
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
         texts = [None if cell is None else str(cell) for cell in column.to_list()]
-        column = pl.Series(column.name, texts, pl.String)
-    return column.cast(pl.String).str.strip_chars().fill_null("")
+        return pl.Series(column.name, texts, pl.String)
+    return column.cast(pl.String)
 
 
-def as_numbers(column: pl.Series, spelling: Spelling) -> Numbers:
-    """Read a column as numbers: by one cast where it is plain, else by each way to spell one."""
-    values, words = None, np.empty(0, np.intp)
-    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
-        values = column.cast(pl.Float64)
-    elif column.dtype == pl.String and spelling.decimal != ",":
-        values = column.cast(pl.Float64, strict=False)
-    if values is None or values.null_count() > column.null_count():
-        text = as_text(column)
-        values = _spelled_numbers(text, spelling)
-        blank = text.is_in(list(spelling.no_number))
-        words = (values.is_null() & ~blank).arg_true().to_numpy().astype(np.intp)
-    result = values.to_numpy()
+def as_numbers(columns: Sequence[pl.Series], spelling: Spelling) -> list[Numbers]:
+    """Read columns of one length: the plain ones by a cast, the rest by each way to spell."""
+    plain = [_plain_numbers(column, spelling) for column in columns]
+    odd = [column for column, found in zip(columns, plain, strict=True) if found is None]
+    spelled: Iterator[Numbers] = iter(())
+    if odd:
+        text = as_text(pl.concat(map(_as_strings, odd)))
+        parsed = _spelled_numbers(text, spelling)
+        is_word = (parsed.is_null() & ~text.is_in(list(spelling.no_number))).to_numpy()
+        parts = (np.split(array, len(odd)) for array in (parsed.to_numpy(), is_word))
+        spelled = (Numbers(v, np.flatnonzero(w)) for v, w in zip(*parts, strict=True))
+    result = [found or next(spelled) for found in plain]
     if spelling.missing:
         codes = _spelled_numbers(pl.Series(sorted(spelling.missing)), spelling).to_numpy()
-        result = np.where(np.isin(result, codes), np.nan, result)
-    return Numbers(result, words)
+        return [Numbers(np.where(np.isin(v, codes), np.nan, v), words) for v, words in result]
+    return result
+
+
+def _plain_numbers(column: pl.Series, spelling: Spelling) -> Numbers | None:
+    typed = column.dtype.is_numeric() or column.dtype == pl.Boolean
+    if typed or (column.dtype == pl.String and spelling.decimal != ","):
+        values = column.cast(pl.Float64, strict=False)
+        if values.null_count() == column.null_count():
+            return Numbers(values.to_numpy(), np.empty(0, np.intp))
+    return None
 
 
 def _spelled_numbers(text: pl.Series, spelling: Spelling) -> pl.Series:

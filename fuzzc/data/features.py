@@ -1,6 +1,7 @@
 """Gather one column from a table's blocks, and turn it into a feature and its readings."""
 
 import logging
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fuzzc.data import kinds
-from fuzzc.data.cells import as_float32, as_numbers, as_text
+from fuzzc.data.cells import Numbers, Spelling, all_as_text, as_float32, as_numbers, as_text
 from fuzzc.data.roles import Slot
-from fuzzc.data.table import Table
+from fuzzc.data.table import Block, Table
 from fuzzc.data.vocabulary import as_readings, coded, counted, extended, near_twins
 from fuzzc.limits import MAX_CATEGORIES
 from fuzzc.model.numbers import to_float32
@@ -30,29 +31,33 @@ class Gathered:
 
     def __init__(self, table: Table, name: str, numeric: bool | None) -> None:
         self.table, self.name, self.numeric = table, name, numeric
+        self.is_text = numeric is False
         self._numbers: list[NDArray[np.float64]] = []
         self._text: list[pl.Series] = []
 
-    def add(self, column: pl.Series, lines: Lines) -> None:
-        if self.numeric is not False and not self._text:
-            values, words = as_numbers(column, self.table.spelling)
-            if not len(words):
-                self._numbers.append(values)
-                return
-            if self.numeric or not all(np.isnan(part).all() for part in self._numbers):
-                raise self._not_a_number(as_text(column), words[0], lines)
-            self._text = [pl.Series([""] * sum(map(len, self._numbers)), dtype=pl.String)]
-        self._text.append(as_text(column))
+    def add_numbers(self, numbers: Numbers, block: Block) -> None:
+        """Take the block's numbers, unless words among them show that the column is text."""
+        if not len(numbers.words):
+            self._numbers.append(numbers.values)
+            return
+        if self.numeric or not all(np.isnan(part).all() for part in self._numbers):
+            text = as_text(block.cells.get_column(self.name))
+            raise self._not_a_number(text, numbers.words[0], block.lines)
+        self.is_text = True
+        self._text = [pl.Series(self.name, [""] * len(part), pl.String) for part in self._numbers]
+
+    def add_text(self, text: pl.Series) -> None:
+        self._text.append(text)
 
     def finish(self, lines: Lines) -> NDArray[np.float64] | pl.Series:
         """The whole column, as numbers or as text. The blocks are let go."""
         numbers, parts = self._numbers, self._text
         self._numbers, self._text = [], []
-        if not parts:
+        if not self.is_text:
             return np.concatenate(numbers)
-        text = pl.concat([part.alias(self.name) for part in parts])
-        if self.numeric is None:
-            parsed = as_numbers(text, self.table.spelling)
+        text = pl.concat(parts)
+        if self.numeric is None and kinds.has_numerals(text):
+            [parsed] = as_numbers([text], self.table.spelling)
             if kinds.meant_as_numbers(text, parsed):
                 raise self._not_a_number(text, parsed.words[0], lines)
         return text
@@ -62,10 +67,21 @@ class Gathered:
         return kinds.not_a_number(self.table, self.name, text[int(row)], lines[row], other)
 
 
+def gather(columns: Collection[Gathered], block: Block, spelling: Spelling) -> None:
+    cells = block.cells.to_dict()
+    hopeful = [column for column in columns if not column.is_text]
+    parsed = as_numbers([cells[column.name] for column in hopeful], spelling)
+    for column, numbers in zip(hopeful, parsed, strict=True):
+        column.add_numbers(numbers, block)
+    worded = [column for column in columns if column.is_text]
+    for column, text in zip(worded, all_as_text([cells[c.name] for c in worded]), strict=True):
+        column.add_text(text)
+
+
 def why_left_out(table: Table, name: str, cells: NDArray[np.float64] | pl.Series) -> str | None:
     if not isinstance(cells, pl.Series):
         return kinds.why_not_numbers(name, cells, first=name == table.names[0])
-    return kinds.why_not_categories(name, cells.filter(~cells.is_in(table.spelling.no_category)))
+    return kinds.why_not_categories(name, cells, table.spelling.no_category)
 
 
 def as_feature(

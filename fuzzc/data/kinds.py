@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -36,6 +35,7 @@ _DATE = (
 )
 _STAMP = re.compile(rf"([a-z]{{3}},? )?({_DATE})([ t_,]+{_TIME})?|{_TIME}", re.IGNORECASE)
 _FULL_STAMP = re.compile(r"\d{4}|/|:.*:")  # not a version such as 1.2.10, or a shift's start
+_NUMERAL = re.compile(r"\W*\d")
 _WITH_UNIT = re.compile(r"[-+]?([$€£¥<>]?) ?[-+]?\d[\d.,]* ?([^\d\s]{0,5})")
 
 _FEW = 20
@@ -90,23 +90,33 @@ def _counts_rows(values: NDArray[np.float64]) -> bool:
 
 
 def _mostly(pattern: re.Pattern[str], words: Iterable[str]) -> bool:
-    matches = [pattern.fullmatch(word[:80]) is not None for word in islice(words, _SAMPLE)]
+    matches = [pattern.fullmatch(word[:80]) is not None for word in words]
     return sum(matches) > 0.8 * len(matches)
 
 
-def why_not_categories(name: str, text: pl.Series) -> str | None:
-    """Why a column of words, without its missing cells, holds no categories."""
-    distinct = text.unique(maintain_order=True)
-    sample = distinct.head(_SAMPLE).to_list()
-    if _mostly(_STAMP, sample) and (len(distinct) > _FEW or _FULL_STAMP.search(sample[0])):
+def _first_words(text: pl.Series) -> list[str]:
+    return text.unique(maintain_order=True).head(_SAMPLE).to_list()
+
+
+def why_not_categories(name: str, text: pl.Series, missing: frozenset[str]) -> str | None:
+    """Why a column of words holds no categories."""
+    sample = [word for word in _first_words(text) if word not in missing]
+    if _mostly(_STAMP, sample) and (len(sample) > _FEW or _FULL_STAMP.search(sample[0])):
         return TIMESTAMP
-    share, words = len(distinct) / max(len(text), 1), _words(name)
+    words = _words(name)
+    named_so = _ID_NAME.fullmatch(words) or _INDEX_NAME.fullmatch(words)
+    if not sample or (len(sample) <= _FEW / 2 and not named_so):
+        return None
+    filled = text.filter(~text.is_in(missing))
+    share = filled.n_unique() / len(filled)
     prose = sum(word.count(" ") for word in sample) >= 2 * len(sample)
-    if prose and len(distinct) > _FEW and share > 0.5:
+    if prose and len(sample) > _FEW and share > 0.5:
         return FREE_TEXT
-    if _ID_NAME.fullmatch(words) or _INDEX_NAME.fullmatch(words):
-        return ID if share >= 0.9 or len(distinct) > 2 * _FEW else None
-    return ID if share >= 0.9 and len(distinct) > _FEW / 2 else None
+    return ID if share >= 0.9 or (named_so and len(sample) > 2 * _FEW) else None
+
+
+def has_numerals(text: pl.Series) -> bool:
+    return any(_NUMERAL.match(word) for word in _first_words(text))
 
 
 def meant_as_numbers(text: pl.Series, numbers: Numbers) -> bool:
@@ -116,18 +126,17 @@ def meant_as_numbers(text: pl.Series, numbers: Numbers) -> bool:
     """
     values = numbers.values[~np.isnan(numbers.values)]
     words = text.gather(numbers.words)
-    distinct = words.unique(maintain_order=True)
-    sample = distinct.head(_SAMPLE).to_list()
+    sample = _first_words(words)
     if _mostly(AMBIGUOUS, sample):
         return True
     units = {match.groups() for word in sample if (match := _WITH_UNIT.fullmatch(word[:80]))}
-    if len(distinct) > _FEW and len(units) <= 2 and _mostly(_WITH_UNIT, sample):
+    if len(sample) > _FEW and len(units) <= 2 and _mostly(_WITH_UNIT, sample):
         return True
     if len(words) < 0.05 * len(values) or (len(words) == 1 and len(values) > 1):
         return True
     codes = np.unique(values)
     few_codes = len(codes) <= _FEW / 2 and (codes == np.floor(codes)).all()
-    return not few_codes and len(distinct) <= min(_FEW, len(codes))
+    return not few_codes and len(sample) <= min(_FEW, len(codes))
 
 
 def not_a_number(table: Table, name: str, cell: str, line: object, more: str = "") -> FuzzcError:

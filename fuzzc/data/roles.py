@@ -11,6 +11,8 @@ from fuzzc.errors import FuzzcError, suggestion
 from fuzzc.model.numbers import LARGEST_BREAKPOINT, to_float32
 from fuzzc.model.types import Feature, Interval, Model, Scale
 
+_PANDAS_INDEX = "__index_level_0__"  # which it writes last in a Parquet file
+
 
 @dataclass(frozen=True)
 class Slot:
@@ -93,7 +95,7 @@ def _target(table: Table, said: Columns, like: Model | None, taken: list[str | N
         return table.column(like.target, "for the old model's target")
     # A column that has been given another part is not the last one.
     others = {table.find(n) for n in (*said.ignore, said.weight, said.group, said.time) if n}
-    free = [name for name in table.names if name not in others]
+    free = [name for name in table.names if name not in others and name != _PANDAS_INDEX]
     return table.target or (free or table.names)[-1]
 
 

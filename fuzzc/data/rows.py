@@ -163,7 +163,7 @@ def _coder(
 
     def numbers(block: Block) -> NDArray[np.float32]:
         column = block.cells.get_column(name)
-        values, words = as_numbers(column, table.spelling)
+        [(values, words)] = as_numbers([column], table.spelling)
         if len(words):
             raise not_a_number(table, name, as_text(column)[int(words[0])], block.lines[words[0]])
         return as_float32(values)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fuzzc.data import kinds
 from fuzzc.data.cells import as_text
-from fuzzc.data.features import Gathered, Lines, as_feature, why_left_out
+from fuzzc.data.features import Gathered, Lines, as_feature, gather, why_left_out
 from fuzzc.data.options import Columns, Data
 from fuzzc.data.roles import Roles, Slot, assign_roles
 from fuzzc.data.sources import open_table
@@ -126,7 +126,7 @@ def _gather(table: Table, roles: Roles) -> tuple[dict[str, Gathered], Lines, int
     wanted = {slot.column: kind(slot) for slot in roles.slots}
     wanted |= {roles.time: None, roles.group: False, roles.weight: True, roles.target: False}
     cells = {name: Gathered(table, name, kind) for name, kind in wanted.items() if name is not None}
-    lines, unlabelled, rows = [np.empty(0, np.intp)], 0, 0
+    lines, rows = [np.empty(0, np.intp)], 0
     labels: set[str] = set()
     for block in table.blocks:
         rows += len(block.lines)
@@ -137,9 +137,7 @@ def _gather(table: Table, roles: Roles) -> tuple[dict[str, Gathered], Lines, int
             if len(labels) > 2 * MAX_CLASSES:
                 raise _no_target(table, roles.target, f"has over {MAX_CLASSES:,} values, the limit")
         lines.append(block.lines)
-        for column in block.cells:
-            if column.name in cells:
-                cells[column.name].add(column, block.lines)
+        gather(cells.values(), block, table.spelling)
     unlabelled = rows - sum(map(len, lines))
     if unlabelled == rows:
         cause = f"the target {roles.target!r} is empty; --target names another"

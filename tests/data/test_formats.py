@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -71,6 +72,9 @@ VARIANTS = {
     "two files joined": lambda rows: as_text([*rows[:50], rows[0], *rows[50:]]),
     "gzip": lambda rows: gzip.compress(as_text(rows).encode()),
     "Parquet": lambda rows: saved(frame(rows).write_parquet),
+    "Parquet from pandas": lambda rows: saved(
+        partial(frame(rows).to_pandas().to_parquet, index=True)
+    ),
     "xlsx": lambda rows: saved(frame(rows).write_excel),
     "xlsx with margins": lambda rows: saved(lambda f: frame(rows).write_excel(f, position="C4")),
     "ARFF": lambda rows: arff(rows, "'"),
