@@ -1,7 +1,9 @@
 """A model as text for a terminal: its rules, then what each term that they use means."""
 
 from collections.abc import Iterable
+from typing import Any
 
+from fuzzc.model import identity
 from fuzzc.model.text import interval_text, rule_text, term_text
 from fuzzc.model.types import NEVER, Feature, Model
 
@@ -33,6 +35,11 @@ def used_terms(model: Model) -> dict[int, list[int]]:
     return terms
 
 
+def falls_back(model: Model) -> bool:
+    """Whether a row can get no vote at all, and so take the default class."""
+    return not any(rule.weight.upper for rule in model.rules if not rule.conditions)
+
+
 def size_text(model: Model) -> str:
     return (
         f"{counted(model.rule_count, 'rule')}, {counted(model.condition_count, 'condition')}, "
@@ -54,13 +61,30 @@ def model_text(model: Model) -> str:
     return as_text(lines)
 
 
+def model_json(model: Model) -> dict[str, Any]:
+    """What `fuzzc show --json` prints: what a script cannot simply read in the model file."""
+    return {
+        "rules": model.rule_count,
+        "conditions": model.condition_count,
+        "reads": [model.features[index].name for index in model.used_features],
+        "text": [rule_text(model, rule) for rule in model.rules],
+        "model_hash": identity.model_hash(model),
+        **{
+            kind: {
+                "interface_hash": identity.interface_hash(model, integer),
+                "layout_hash": identity.layout_hash(model, integer),
+            }
+            for kind, integer in (("float", False), ("integer", True))
+        },
+    }
+
+
 def _rule_lines(model: Model) -> list[str]:
     numbers = rule_numbers(model)
     width = len(str(len(numbers)))
     lines = [f"  {n:>{width}}. {rule_text(model, model.rules[i])}" for i, n in numbers.items()]
-    base_votes = [rule for rule in model.rules if not rule.conditions]
-    others = [rule_text(model, rule) for rule in base_votes]
-    if not any(rule.weight.upper for rule in base_votes):
+    others = [rule_text(model, rule) for rule in model.rules if not rule.conditions]
+    if falls_back(model):
         others.append(f"otherwise {model.classes[model.default]}")
     return lines + [" " * (width + 4) + line for line in others]
 

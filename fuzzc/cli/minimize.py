@@ -1,0 +1,76 @@
+"""fuzzc minimize"""
+
+import logging
+
+import click
+
+from fuzzc import api
+from fuzzc.cli.console import print_json, progress_bars
+from fuzzc.cli.options import json_option, table_options
+from fuzzc.cli.outputs import refuse_to_replace
+from fuzzc.report.text import as_text, model_text
+
+_MOST_NAMED = 20
+_log = logging.getLogger(__name__)
+
+
+@click.command("minimize")
+@click.argument("source", metavar="TABLE|MODEL.json")
+@click.option("-o", "--output", metavar="MODEL.json", required=True, help="Where the model goes.")
+@click.option("--data", metavar="DATA", help="For a model: the labelled rows that must agree.")
+@click.option("--target", metavar="COL", help="The column of decisions.  [default: the last]")
+@click.option("--ignore", metavar="COL", multiple=True, help="Leave out a column. Repeatable.")
+@json_option
+@table_options("source", "data")
+def command(
+    source: api.TableFile,
+    output: str,
+    data: api.TableFile | None,
+    target: str | None,
+    ignore: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Shrink a decision table without changing a decision, or a model as far as DATA agrees.
+
+    A table has one rule a row. A cell of * is every value, and ? is a missing one.
+
+    \b
+    Examples:
+      fuzzc minimize decisions.csv -o decisions.json
+      fuzzc minimize pump.json --data readings.csv -o smaller.json
+    """
+    from fuzzc import rule_bases
+    from fuzzc.cli.reports import aligned
+
+    refuse_to_replace(output, (data or source).path)
+    if data is not None:
+        if ignore:
+            raise click.UsageError("--ignore is for a decision table, not a model")
+        result = rule_bases.minimize_model(api.load(source.path), data, target)
+    elif str(source.path).lower().endswith(".json"):
+        raise click.UsageError("a model is minimized against labelled rows; pass --data")
+    else:
+        with progress_bars() as progress:
+            result = rule_bases.minimize_table(source, target, ignore, progress)
+    api.save(result.model, output)
+    stages = {"before": result.before, "after": result.after}
+    if as_json:
+        measures = {stage: each._asdict() for stage, each in stages.items()}
+        print_json({"model": output, **measures, "contradictions": result.contradictions})
+        return
+    _name_contradictions(result.contradictions)
+    rows = [
+        [stage, f"{m.rules:,}", f"{m.conditions:,}", f"{m.coverage:.1%}", f"{m.accuracy:.2%}"]
+        for stage, m in stages.items()
+    ]
+    table = aligned([["", *result.before._fields], *rows])
+    click.echo(f"{model_text(result.model)}\n\n{as_text(table)}")
+
+
+def _name_contradictions(groups: list[tuple[int, ...]]) -> None:
+    from fuzzc.data.table import listed
+
+    for lines in groups[:_MOST_NAMED]:
+        _log.warning("lines %s contradict each other, and take their majority", listed(lines))
+    if len(groups) > _MOST_NAMED:
+        _log.warning("so do %s more groups; --json lists them", f"{len(groups) - _MOST_NAMED:,}")

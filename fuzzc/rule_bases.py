@@ -1,0 +1,154 @@
+"""Rule bases that come from outside training: imported, written as a table, or to be shrunk."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fuzzc.data.ivturs_files import read_ivturs
+from fuzzc.data.options import Data, TableFile
+from fuzzc.data.raw import Cells, read_cells
+from fuzzc.data.rows import read_labelled
+from fuzzc.data.table import listed
+from fuzzc.data.vocabulary import in_order, typed_labels
+from fuzzc.errors import FuzzcError, suggestion
+from fuzzc.files import StrPath
+from fuzzc.limits import MAX_CATEGORIES, MAX_CLASSES
+from fuzzc.model import reference
+from fuzzc.model.dataset import Dataset
+from fuzzc.model.types import Feature, Model, Provenance
+from fuzzc.training.calibration import with_fitted_sharpness
+from fuzzc.training.ranges import with_ranges
+from fuzzc.training.rows import data_hash, distinct_rows
+from fuzzc.training.rrc import exact, guarded
+from fuzzc.training.rrc.contradictions import settled
+from fuzzc.training.rrc.exact import Measures, Minimized
+from fuzzc.training.rrc.table import ANY, MISSING, DecisionTable
+from fuzzc.training.settings import Progress, no_progress
+from fuzzc.training.terms import with_missing_degrees
+from fuzzc.version import VERSION
+
+_log = logging.getLogger(__name__)
+
+
+def import_ivturs(database: StrPath, rulebase: StrPath, data: Data) -> Model:
+    """The model in the IVTURS authors' two files, which was trained on the KEEL file `data`.
+
+    That gives the codes, ranges, scales, degrees for missing readings, and sharpness.
+    """
+    model, rows = read_ivturs(database, rulebase, data)
+    rows = with_ranges(distinct_rows(rows))
+    pairs = zip(model.features, rows.features, strict=True)
+    features = tuple(replace(own, range=seen.range, scale=seen.scale) for own, seen in pairs)
+    provenance = Provenance(VERSION, data_hash(rows), options=(("command", "import"),))
+    model = replace(model, features=features, provenance=provenance)
+    _log.info("The files do not say how rules vote; this assumes additive voting, as in the paper.")
+    return with_fitted_sharpness(with_missing_degrees(model, rows), rows)
+
+
+def minimize_model(model: Model, data: Data, target: str | None = None) -> Minimized:
+    """Shrink a model as far as the labelled `data` agrees. Its interface stays."""
+    rows = read_labelled(model, data, target)
+    known = distinct_rows(replace(rows.take(rows.y < len(model.classes)), classes=model.classes))
+    smaller = with_fitted_sharpness(guarded.minimize_model(model, known), known)
+    made = model.provenance or Provenance(VERSION)
+    options = dict(made.options) | {"minimized_on": data_hash(known)}
+    smaller = replace(smaller, provenance=replace(made, options=tuple(options.items())))
+    return Minimized(smaller, _measures(model, rows), _measures(smaller, rows), [])
+
+
+def _measures(model: Model, data: Dataset) -> Measures:
+    fired = reference.status(model, data.x) & reference.Status.NO_RULE_FIRED == 0
+    right = reference.predict(model, data.x) == data.y
+    return Measures(
+        model.rule_count, model.condition_count, float(fired.mean()), float(right.mean())
+    )
+
+
+def minimize_table(
+    data: Data,
+    target: str | None = None,
+    ignore: Sequence[str] = (),
+    progress: Progress = no_progress,
+) -> Minimized:
+    """The fewest rules found for a decision table. Its contradictions are named by their lines.
+
+    Every column is one of categories. `*` is each of them, and `?` or an empty cell is missing.
+    """
+    cells = read_cells(data, target)
+    blank = {"", *(data.missing if isinstance(data, TableFile) and data.missing else "?")}
+    try:
+        labels, decisions = _decisions(cells, blank)
+        features, table = _without_row_names(cells, _conditions(cells, ignore), decisions, blank)
+        result = exact.minimize_table(table, features, cells.target, typed_labels(labels), progress)
+    except FuzzcError as error:
+        raise FuzzcError(f"{cells.source}: {error}") from None
+    provenance = Provenance(VERSION, options=(("command", "minimize"),))
+    lines = [tuple(cells.lines[row] for row in rows) for rows in result.contradictions]
+    return replace(result, model=replace(result.model, provenance=provenance), contradictions=lines)
+
+
+def _decisions(cells: Cells, blank: set[str]) -> tuple[list[str], NDArray[np.intp]]:
+    column = cells.columns[cells.target]
+    for line, cell in zip(cells.lines, column, strict=True):
+        if cell in blank or cell == "*":
+            raise FuzzcError(f"line {line} has no {cells.target!r}")
+    labels = in_order(set(column))
+    _require_at_most(MAX_CLASSES, labels, cells.target)
+    codes = {label: code for code, label in enumerate(labels)}
+    return labels, np.array([codes[cell] for cell in column], dtype=np.intp)
+
+
+def _conditions(cells: Cells, ignore: Sequence[str]) -> list[str]:
+    for name in ignore:
+        if name not in cells.columns:
+            raise FuzzcError(
+                f"there is no column {name!r} to ignore{suggestion(name, cells.columns)}"
+            )
+    names = [name for name in cells.columns if name != cells.target and name not in ignore]
+    if not names:
+        raise FuzzcError(f"there is no column besides {cells.target!r}")
+    return names
+
+
+def _without_row_names(
+    cells: Cells, names: list[str], decisions: NDArray[np.intp], blank: set[str]
+) -> tuple[tuple[Feature, ...], DecisionTable]:
+    """A column that names the rows would decide them all, so it goes if the others can."""
+
+    def coded(left_out: list[str]) -> tuple[tuple[Feature, ...], DecisionTable]:
+        pairs = (_feature(cells, name, blank) for name in names if name not in left_out)
+        features, columns = zip(*pairs, strict=True)
+        sizes = tuple(len(feature.categories or ()) for feature in features)
+        return features, DecisionTable(np.column_stack(columns), decisions, sizes)
+
+    keys = [n for n in names if len({*cells.columns[n]} - blank - {"*"}) == len(decisions) > 3]
+    for left_out in (keys, keys[:1]):
+        if 0 < len(left_out) < len(names):
+            features, table = coded(left_out)
+            if not settled(table)[1]:
+                _log.warning("left out %s, as it only names the rows", listed(left_out))
+                return features, table
+    if keys and len(names) > 1:
+        _log.warning("no two rows agree on %s; --ignore a column that names rows", listed(keys))
+    return coded([])
+
+
+def _feature(cells: Cells, name: str, blank: set[str]) -> tuple[Feature, NDArray[np.int32]]:
+    column = cells.columns[name]
+    values = in_order({*column, *cells.categories.get(name, ())} - blank - {"*"})
+    _require_at_most(MAX_CATEGORIES, values, name)
+    codes = {value: code for code, value in enumerate(values)}
+    codes["*"] = ANY if values else MISSING
+    coded = np.array([codes.get(cell, MISSING) for cell in column], dtype=np.int32)
+    return Feature(name, categories=tuple(values) or None), coded
+
+
+def _require_at_most(limit: int, values: list[str], name: str) -> None:
+    if len(values) > limit:
+        raise FuzzcError(
+            f"{name!r} has {len(values):,} values, and the limit is {limit:,}; "
+            "for a table of measurements, use `fuzzc train`"
+        )
