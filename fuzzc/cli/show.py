@@ -13,14 +13,14 @@ from fuzzc.report.text import model_json, model_text
 
 
 @click.command("show")
-@click.argument("path", metavar="MODEL.json")
+@click.argument("source", metavar="MODEL.json")
 @click.option("--html", metavar="FILE", help="Write one self-contained page instead.")
 @click.option("--data", metavar="DATA", help="Labelled rows for the page's plots and tables.")
 @click.option("--target", metavar="COL", help="DATA's column of labels, if not the model's own.")
 @json_option
 @table_options("data")
 def command(
-    path: str, html: str | None, data: api.TableFile | None, target: str | None, as_json: bool
+    source: str, html: str | None, data: api.TableFile | None, target: str | None, as_json: bool
 ) -> None:
     """Print a model's rules and what their terms mean, or write a page for a design review.
 
@@ -31,12 +31,12 @@ def command(
     """
     if html is None and data is not None:
         raise click.UsageError("--data goes with --html; `fuzzc evaluate` scores a model")
-    model = api.load(path)
+    model = api.load(source)
     if html is not None:
         from fuzzc.data.rows import read_labelled
         from fuzzc.report.html import page
 
-        refuse_to_replace(html, path, data.path if data else None)
+        refuse_to_replace(html, source, data.path if data else None)
         rows = None if data is None else read_labelled(model, data, target)
         write_files({Path(html): page(model, rows).encode()})
     if as_json:

@@ -17,8 +17,8 @@ from fuzzc.report import plots, text
 _VOTES_AT_ONCE = 2**21
 _MOST_CLASSES_IN_MATRIX = 30
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and then four more.
-_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#d6c800", "#777777")
-_COLOURS += ("#7b4fc9", "#8c564b", "#9ccc65", "#e7298a")
+_COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#d6c800", "#777777"]
+_COLOURS += ["#7b4fc9", "#8c564b", "#9ccc65", "#e7298a"]
 
 
 class Evidence(NamedTuple):

@@ -49,7 +49,7 @@ def plot(feature: Feature, terms: list[Term], column: Rows, classes: NDArray[np.
         edges, ticks = _bin_edges(view, values), _round_numbers(view)
     else:
         count = len(feature.categories)
-        view, edges = Interval(-0.5, count - 0.5), np.arange(count + 1) - 0.5
+        view, edges = Interval(-0.5, count - 0.5), np.linspace(-0.5, count - 0.5, count + 1)
         samples, places = np.arange(count, dtype=np.float64).repeat(2), edges.repeat(2)[1:-1]
         ticks = _category_ticks(feature.categories)
     return Plot(

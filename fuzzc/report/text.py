@@ -57,7 +57,9 @@ def model_text(model: Model) -> str:
     """What `fuzzc show` prints, with no line break at the end."""
     lines = [f"{model.target}: {size_text(model)}", "", *_rule_lines(model)]
     for index, terms in used_terms(model).items():
-        lines += ["", *_feature_lines(model.features[index], terms)]
+        feature = model.features[index]
+        if terms := [term for term in terms if not _explains_itself(feature, term)]:
+            lines += ["", *_feature_lines(feature, terms)]
     return as_text(lines)
 
 
@@ -87,6 +89,11 @@ def _rule_lines(model: Model) -> list[str]:
     if falls_back(model):
         others.append(f"otherwise {model.classes[model.default]}")
     return lines + [" " * (width + 4) + line for line in others]
+
+
+def _explains_itself(feature: Feature, index: int) -> bool:
+    term, meaning = feature.terms[index], term_text(feature, index)
+    return term.name in (meaning, f"one of {meaning}") and term.missing == NEVER
 
 
 def _feature_lines(feature: Feature, terms: list[int]) -> list[str]:

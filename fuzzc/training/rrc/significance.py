@@ -50,4 +50,5 @@ def _run_lengths(ordered: NDArray[np.uint64]) -> NDArray[np.intp]:
     starts = np.ones(ordered.shape, dtype=bool)
     starts[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
     run = starts.cumsum() - 1
-    return np.bincount(run).take(run.reshape(ordered.shape))
+    lengths: NDArray[np.intp] = np.bincount(run)[run]
+    return lengths.reshape(ordered.shape)
