@@ -8,6 +8,7 @@ from fuzzc.api.learning import cross_validate, evaluate, read_table, train
 from fuzzc.api.models import ModelLike, load, save
 from fuzzc.api.outputs import compile, verify
 from fuzzc.api.prediction import explain, predict, predict_proba, prediction_tables
+from fuzzc.api.rule_bases import diff, import_ivturs, minimize, show
 from fuzzc.data.options import Columns, Data, TableFile
 from fuzzc.training.settings import Settings
 
@@ -19,14 +20,18 @@ __all__ = [
     "TableFile",
     "compile",
     "cross_validate",
+    "diff",
     "evaluate",
     "explain",
+    "import_ivturs",
     "load",
+    "minimize",
     "predict",
     "predict_proba",
     "prediction_tables",
     "read_table",
     "save",
+    "show",
     "train",
     "verify",
 ]

@@ -1,6 +1,5 @@
 """fuzzc train"""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -9,7 +8,7 @@ from fuzzc import api
 from fuzzc.cli import training_options
 from fuzzc.cli.console import print_json, progress_bars
 from fuzzc.cli.options import json_option, table_options
-from fuzzc.errors import FuzzcError
+from fuzzc.cli.outputs import refuse_to_replace
 from fuzzc.report.text import as_text, model_text
 
 
@@ -35,8 +34,7 @@ def command(
     from fuzzc.data.summary import summary
     from fuzzc.evaluation.scores import scored
 
-    if Path(output).exists() and Path(data.path).exists() and Path(output).samefile(data.path):
-        raise FuzzcError(f"{output} is the table itself; the model needs a file of its own")
+    refuse_to_replace(output, data.path)
     columns, settings = training_options.columns_and_settings(values)
     table = api.read_table(data, columns, like)
     understood = summary(table)

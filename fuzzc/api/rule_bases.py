@@ -1,0 +1,88 @@
+"""Show, compare, shrink and import rule bases."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fuzzc.api.models import ModelLike, load
+from fuzzc.data.options import Data, TableFile
+from fuzzc.errors import FuzzcError
+from fuzzc.files import StrPath, write_files
+from fuzzc.model.types import Model
+from fuzzc.report.text import model_text
+from fuzzc.training.settings import Progress, no_progress
+
+if TYPE_CHECKING:
+    from fuzzc.report.diff import Diff
+    from fuzzc.training.rrc.exact import Minimized
+
+
+def show(
+    model: ModelLike,
+    *,
+    html: StrPath | None = None,
+    data: Data | None = None,
+    target: str | None = None,
+) -> str:
+    """The rules and their terms as text. With `html`, also write a page for a design review.
+
+    Labelled `data` adds to the page each rule's support and precision, and the confusion matrix.
+    """
+    model = load(model)
+    if html is not None:
+        from fuzzc.data.rows import read_labelled
+        from fuzzc.report.html import page
+
+        rows = None if data is None else read_labelled(model, data, target)
+        write_files({Path(html): page(model, rows).encode()})
+    elif data is not None:
+        raise FuzzcError("--data goes with --html; evaluate scores a model on rows")
+    return model_text(model)
+
+
+def diff(
+    old: ModelLike,
+    new: ModelLike,
+    *,
+    data: Data | None = None,
+    target: str | None = None,
+    ignore_scales: bool = False,
+) -> Diff:
+    """What changed, and whether code written for `old` can call `new`. Print it to read it."""
+    from fuzzc.report import diff
+
+    return diff.diff(load(old), load(new), data, target, integer=not ignore_scales)
+
+
+def minimize(
+    source: ModelLike | Data,
+    *,
+    data: Data | None = None,
+    target: str | None = None,
+    ignore: Sequence[str] = (),
+    progress: Progress = no_progress,
+) -> Minimized:
+    """Shrink a decision table without changing a decision, or a model as far as `data` agrees.
+
+    The result's `model` is the smaller one; `before` and `after` measure the two.
+    """
+    from fuzzc import rule_bases
+
+    model = source.path if isinstance(source, TableFile) else source
+    if data is not None:
+        if ignore:
+            raise FuzzcError("--ignore is for a decision table, not a model")
+        return rule_bases.minimize_model(load(model), data, target)
+    is_model_file = isinstance(model, str | Path) and Path(model).suffix.lower() == ".json"
+    if is_model_file or isinstance(getattr(model, "model_", model), Model):
+        raise FuzzcError("a model is minimized against labelled rows; pass --data")
+    return rule_bases.minimize_table(source, target, ignore, progress)
+
+
+def import_ivturs(database: StrPath, rulebase: StrPath, data: Data) -> Model:
+    """The model in the IVTURS authors' two output files, trained on the KEEL file `data`."""
+    from fuzzc import rule_bases
+
+    return rule_bases.import_ivturs(database, rulebase, data)
