@@ -7,7 +7,7 @@ from fuzzc.compiler.onnx.factors import lower
 from fuzzc.compiler.onnx.graph import Graph
 from fuzzc.compiler.onnx.inputs import matrix_input, named_input
 from fuzzc.compiler.onnx.metadata import metadata
-from fuzzc.compiler.onnx.outputs import OUTPUTS, add_prediction, add_status
+from fuzzc.compiler.onnx.outputs import OUTPUTS, add_margin, add_prediction, add_status
 from fuzzc.compiler.onnx.votes import add_votes
 from fuzzc.compiler.plan import Plan
 from fuzzc.version import VERSION
@@ -36,7 +36,8 @@ def generate(
         votes = add_votes(graph, sums, columns)
         logits = add_prediction(graph, model, sums, votes)
         if status:
-            add_status(graph, model, sums, columns, votes, logits)
+            add_status(graph, model, sums, columns, votes)
+            add_margin(graph, model, logits)
     proto = helper.make_model(
         graph.finish(name),
         ir_version=IR_VERSION,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, NDArray
 from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 BATCH = "N"
@@ -34,33 +34,25 @@ class Graph:
             self._inputs.append(helper.make_tensor_value_info(name, kind, [BATCH, width]))
         return names
 
-    def node(self, result: str, op: str, *operands: Operand, **attributes: Any) -> str:
+    def node(self, result: str, op: str, *operands: Operand, **named: Any) -> str:
         """Add a node and return the name of its result, which is `result` if that is free."""
         name = self._fresh(result)
-        self._add(op, operands, [name], attributes)
+        self._add(name, op, operands, named)
         return name
-
-    def largest(self, result: str, operand: str, count: int) -> str:
-        """The `count` largest of each row, in falling order."""
-        names = [self._fresh(result), self._fresh("places")]
-        self._add("TopK", [operand, np.array([count], np.int64)], names, {})
-        return names[0]
 
     def output(
         self, name: str, kind: int, shape: Sequence[int], op: str, *operands: Operand, **named: Any
     ) -> None:
         """Add a node whose result is an output of shape [N, *shape]."""
-        self._add(op, operands, [name], named)
+        self._add(name, op, operands, named)
         self._outputs.append(helper.make_tensor_value_info(name, kind, [BATCH, *shape]))
 
     def finish(self, name: str) -> GraphProto:
         return helper.make_graph(self._nodes, name, self._inputs, self._outputs, self._constants)
 
-    def _add(
-        self, op: str, operands: Sequence[Operand], results: list[str], attributes: dict[str, Any]
-    ) -> None:
+    def _add(self, name: str, op: str, operands: Sequence[Operand], named: dict[str, Any]) -> None:
         names = [each if isinstance(each, str) else self._constant(each) for each in operands]
-        self._nodes.append(helper.make_node(op, names, results, **attributes))
+        self._nodes.append(helper.make_node(op, names, [name], **named))
 
     def _constant(self, values: NDArray[Any]) -> str:
         name = self._fresh(f"c{len(self._constants)}")
@@ -82,6 +74,6 @@ def indexes(values: ArrayLike) -> NDArray[np.int32]:
     return np.asarray(values, np.int32)
 
 
-def per_row(values: ArrayLike, dtype: DTypeLike = np.float32) -> NDArray[Any]:
+def per_row(values: ArrayLike) -> NDArray[np.float32]:
     """One value for each row of a [rows, N] tensor."""
-    return np.asarray(values, dtype).reshape(-1, 1)
+    return floats(values).reshape(-1, 1)

@@ -57,10 +57,8 @@ def _label_table(classes: tuple[Label, ...]) -> NDArray[Any]:
     return np.array([str(label) for label in classes], object)
 
 
-def add_status(
-    graph: Graph, model: Model, sums: Sums, columns: str, votes: str, logits: str
-) -> None:
-    """Add `status` and `margin`."""
+def add_status(graph: Graph, model: Model, sums: Sums, columns: str, votes: str) -> None:
+    """The flags of `reference.Status`: one matrix product counts the tests that raise each."""
     used = model.used_features or (0,)
     features = [model.features[index] for index in used]
     lowest, highest = zip(*map(_expected_readings, features), strict=True)
@@ -85,23 +83,22 @@ def add_status(
     held = graph.node("held", "Cast", held, to=TensorProto.FLOAT)
     counts = graph.node("counts", "Gemm", held, floats(np.vstack(list(tests.values()))), transA=1)
     flags = graph.node("flags", "Min", counts, floats(1))
-    bits = graph.node("bits", "Gemm", flags, per_row([-1, 2, 4]), floats([1]))
-    _add_column(graph, "status", TensorProto.INT32, bits)
+    bits = graph.node("bits", "Gemm", flags, per_row([-1, 2, 4]), floats([1]))  # not fired
+    flat = graph.node("flat", "Squeeze", bits, np.array([1], np.int64))
+    graph.output("status", TensorProto.INT32, [], "Cast", flat, to=TensorProto.INT32)
 
-    signs = [1, -1][: len(model.classes)]
-    leaders = graph.largest("leaders", logits, len(signs))
-    lead = graph.node("lead", "Gemm", leaders, per_row(signs, np.float64))
-    _add_column(
-        graph,
-        "margin",
-        TensorProto.FLOAT,
-        graph.node("gap", "Div", lead, np.array(model.sharpness)),
+
+def add_margin(graph: Graph, model: Model, logits: str) -> None:
+    """The best midpoint less the best of the rest. (TopK crashes old runtimes on no rows.)"""
+    unscaled = graph.node("unscaled", "Div", logits, np.array(model.sharpness, np.float64))
+    middles = graph.node("middles", "Cast", unscaled, to=TensorProto.FLOAT)
+    leader = graph.node("leader", "ArgMax", middles, axis=1)
+    leads = graph.node("leads", "Equal", leader, np.arange(len(model.classes), dtype=np.int64))
+    rest = graph.node("rest", "Where", leads, floats(0), middles)
+    best, second = (
+        graph.node("top", "ReduceMax", m, axes=[1], keepdims=0) for m in (middles, rest)
     )
-
-
-def _add_column(graph: Graph, name: str, kind: int, column: str) -> None:
-    flat = graph.node(f"flat_{name}", "Squeeze", column, np.array([1], np.int64))
-    graph.output(name, kind, [], "Cast", flat, to=kind)
+    graph.output("margin", TensorProto.FLOAT, [], "Sub", best, second)
 
 
 def _expected_readings(feature: Feature) -> tuple[float, float]:
