@@ -9,7 +9,7 @@ from fuzzc.verification import chips
 from fuzzc.verification.c.interface import read_interface
 from fuzzc.verification.c.rounding import LARGEST_LOSS, Rounding, rounding_cost
 from fuzzc.verification.c.verify import verify_on_chip, verify_on_host
-from fuzzc.verification.compare import Agreement, verify
+from fuzzc.verification.compare import Agreement, VerificationError, verify
 from fuzzc.verification.onnx import onnx_runner
 from fuzzc.verification.runner import Rows
 from fuzzc.verification.tools import words
@@ -60,5 +60,8 @@ def examine_c(model: Model, source: Path, data: Rows | None, checks: Checks, run
                 "the model file, use float code, or pass --accept-rounding"
             )
     if chip:
-        on_chip, cost = verify_on_chip(model, interface, data, chip, *tools)
+        try:
+            on_chip, cost = verify_on_chip(model, interface, data, chip, *tools)
+        except VerificationError as error:
+            raise VerificationError(f"on the {chip.name}, {error}") from None
     return Findings(agreement, interface.error_bound, rounding, on_chip, cost)

@@ -122,6 +122,8 @@ def _sweep(feature: Feature, term: Term) -> list[float]:
     if not isinstance(term, NumericTerm):
         return [*range(len(term.lower)), math.nan]
     values = {value for point in _breakpoints(term) for value in _with_neighbours(point)}
+    # Where a rule's range check that is out by 1% cuts off the most.
+    values |= {point * ratio for point in _breakpoints(term) for ratio in (0.991, 1.009)}
     # An error in an exponent shows most where the power is 1/e.
     heights = (0.1, 0.5, 0.9, max(math.exp(-feature.lambda1 / feature.lambda2), 1e-20))
     for a, b, c, d in (term.lower, term.upper):

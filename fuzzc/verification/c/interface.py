@@ -18,8 +18,8 @@ from fuzzc.verification.runner import Quantity, Rows
 
 MAX_HEADER_BYTES = 2**28
 
-Form = Literal["returns", "fills", "batch", "init", "no arguments"]
-_DTYPES = {"float": "f4", "int32_t": "i4", "int16_t": "i2", "uint16_t": "u2"}
+Form = Literal["returns", "fills", "batch", "init", "names", "no arguments"]
+_DTYPES = {"float": "f4", "int32_t": "i4", "int16_t": "i2", "uint16_t": "u2", "char": "u1"}
 
 
 @dataclass(frozen=True)
@@ -125,6 +125,7 @@ def _constant(constants: dict[str, float], name: str) -> float:
 def _entry_points(name: str, integer: bool, constants: dict[str, float]) -> dict[str, EntryPoint]:
     counts = (_constant(constants, f"N_{things}") for things in ("FEATURES", "CLASSES", "RULES"))
     features, classes, rules = map(int, counts)
+    name_size = int(_constant(constants, "NAME_SIZE"))
     suffix, takes, score, share = ("", "float", "float", "float")
     one = certain = 1.0
     if integer:
@@ -145,6 +146,7 @@ def _entry_points(name: str, integer: bool, constants: dict[str, float]) -> dict
         entry("status", "returns", "int32_t", (), "status"),
         entry("init", "init", takes, (features,)),
         ("self_test", EntryPoint(f"{name}_self_test", "no arguments", takes, "int32_t")),
+        ("class_name", EntryPoint(f"{name}_class_name", "names", "int16_t", "char", (name_size,))),
     ]
     quantize = EntryPoint(f"{name}_quantize", "fills", "float", "int16_t", (features,))
     return dict(entries + [("quantize", quantize)] * integer)

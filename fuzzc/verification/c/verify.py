@@ -105,8 +105,18 @@ def _verify(
         agreement = compare(model, run, readings, interface.error_bound, inputs)
     else:
         agreement = compare(model, run, x)
+    _check_class_names(model, interface.entries["class_name"], machine)
     _check_the_rest(interface, machine, inputs[:1])
     return replace(agreement, entry_points=tuple(e.function for e in interface.entries.values()))
+
+
+def _check_class_names(model: Model, entry: EntryPoint, machine: Machine) -> None:
+    (names,) = machine([entry], np.arange(len(model.classes), dtype=np.int16)[:, None])
+    for index, (label, name) in enumerate(zip(model.classes, names, strict=True)):
+        given, wanted = (text.partition(b"\0")[0] for text in (bytes(name), str(label).encode()))
+        if given != wanted:
+            text = given.decode(errors="replace")
+            raise VerificationError(f"{entry.function} calls class {index} {text!r}, not {label!r}")
 
 
 def _check_the_rest(interface: Interface, machine: Machine, any_row: Rows) -> None:

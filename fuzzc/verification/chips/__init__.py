@@ -102,7 +102,7 @@ def cost_of(program: Program, rows: Rows) -> Cost:
 
 
 def call(program: Program, rows: Rows, record_size: int = 0) -> Calls:
-    """Run `entry(row, record, 1)` on each row. Steps are counted only when there is no record."""
+    """Run `entry(rows, records, count)` for its records, or else time it on one row at a time."""
     if program.chip.is_avr:
         from fuzzc.verification.chips.in_simavr import run
     else:

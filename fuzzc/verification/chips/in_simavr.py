@@ -61,13 +61,13 @@ def _simulate(firmware: Program, image: bytes, rows: Rows, report: np.dtype[np.v
         command = ["simavr", "-m", chip, "-f", "16000000", str(flash)]
         text = subprocess.run(command, capture_output=True, timeout=_TIMEOUT_SECONDS).stderr
     except subprocess.TimeoutExpired:
-        raise VerificationError(f"it did not return on the {chip}") from None
+        raise VerificationError("it did not return") from None
     digits = np.frombuffer(b"".join(re.findall(rb"m([A-P]+)\.", text)), np.uint8) - ord("A")
     if len(digits) != 2 * report.itemsize * len(rows):
-        raise VerificationError(f"it crashed on the {chip}")
+        raise VerificationError("it crashed")
     reports = (digits[::2] << 4 | digits[1::2]).view(report)
     if reports["spare"][-1] == 0:
-        raise VerificationError(f"its stack overflows the {chip}'s {_RAM:,} bytes of RAM")
+        raise VerificationError(f"its stack overflows the {_RAM:,} bytes of RAM")
     return reports
 
 

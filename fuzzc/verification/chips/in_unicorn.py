@@ -18,7 +18,7 @@ _RETURN = _PROGRAM_END - 16
 _STACK, _STACK_SIZE = 0x2000_0000, 0x10_0000
 _ROW, _RECORD, _BUFFER_SIZE = 0x2100_0000, 0x2200_0000, 0x20_0000
 _PAINT = b"\xa5"
-_TIMEOUT_MICROSECONDS = 20_000_000
+_TIMEOUT_MICROSECONDS = 60_000_000
 
 
 class _Registers(NamedTuple):
@@ -55,22 +55,24 @@ def run(program: Program, rows: Rows, record_size: int) -> Calls:
         machine.hook_add(unicorn.UC_HOOK_BLOCK, lambda _, at, size, __: blocks.append((at, size)))
     instructions = cache(lambda at, size: _count(machine.mem_read(at, size), thumb))
     records = bytearray()
-    for index, row in enumerate(rows):
-        machine.mem_write(_ROW, row.tobytes())
-        for register, value in zip(registers.arguments, (_ROW, _RECORD, 1), strict=True):
+    at_once = min(256, _BUFFER_SIZE // max(record_size, rows[0].nbytes)) if record_size else 1
+    for index in range(0, len(rows), at_once):
+        batch = rows[index : index + at_once]
+        machine.mem_write(_ROW, batch.tobytes())
+        for register, value in zip(registers.arguments, (_ROW, _RECORD, len(batch)), strict=True):
             machine.reg_write(register, value)
         machine.reg_write(registers.stack, _STACK + _STACK_SIZE)
         machine.reg_write(registers.link, _RETURN | thumb)
         try:
             machine.emu_start(entry, _RETURN, _TIMEOUT_MICROSECONDS)
         except unicorn.UcError as error:
-            raise VerificationError(f"it crashed on the {chip}: {error}") from None
+            raise VerificationError(f"it crashed: {error}") from None
         if machine.reg_read(registers.counter) != _RETURN:
-            raise VerificationError(f"it did not return on the {chip}")
+            raise VerificationError("it did not return")
         returned[index] = np.uint32(machine.reg_read(registers.arguments[0])).view(np.int32)
         steps[index] = sum(instructions(*block) for block in blocks if block[0] != _RETURN)
         blocks.clear()
-        records += machine.mem_read(_RECORD, record_size)
+        records += machine.mem_read(_RECORD, record_size * len(batch))
     stack = len(machine.mem_read(_STACK, _STACK_SIZE).lstrip(_PAINT))
     return Calls(returned, steps, bytes(records), stack)
 

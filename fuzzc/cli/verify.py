@@ -1,0 +1,84 @@
+"""fuzzc verify, and the options and report that it shares with compile."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fuzzc import api
+from fuzzc.cli.console import print_json
+from fuzzc.cli.options import json_option, stacked, table_options
+
+if TYPE_CHECKING:
+    from fuzzc.verification.compare import Agreement
+    from fuzzc.verification.findings import Findings
+
+check_options = stacked(
+    click.option("--data", metavar="DATA", help="Verify on this table's rows as well."),
+    click.option(
+        "--on",
+        metavar="CHIP",
+        help="Verify and measure in an emulator too: cortex-m0, cortex-m4f, rv32imc or atmega328p.",
+    ),
+    click.option("--cc", metavar="COMMAND", help="Your C compiler; with --on, the chip's."),
+    click.option("--cflags", metavar="FLAGS", default="", help="Your flags for that compiler."),
+    click.option(
+        "--accept-rounding",
+        is_flag=True,
+        help="Pass integer code even if rounding its inputs costs a class over 1% of its rows.",
+    ),
+)
+
+
+@click.command("verify")
+@click.argument("model", metavar="MODEL.json")
+@click.argument("output", metavar="OUT.c|OUT.onnx|LIBRARY")
+@check_options
+@json_option
+@table_options("data")
+def command(model: str, output: str, as_json: bool, **options: Any) -> None:
+    """Build and run a compiled file, and compare what it gives with the model's reference.
+
+    \b
+    Example:
+      fuzzc verify pump.json pump.c --data field.csv --cc clang --cflags "-O3 -ffast-math"
+    """
+    findings = api.verify(model, output, **options)
+    if as_json:
+        print_json(findings_json(findings))
+    else:
+        click.echo("\n".join(findings_lines(findings)))
+
+
+def findings_lines(findings: Findings) -> Iterator[str]:
+    if findings.agreement is None:
+        yield "Not verified."
+    else:
+        yield from _agreement_lines("Verified", findings.agreement)
+    if findings.error_bound is not None:
+        yield f"Integer scores are within {findings.error_bound:.3g} of the reference's."
+    if findings.rounding is not None:
+        yield f"Apart from that, {findings.rounding}."
+    if findings.cost is not None and findings.chip_agreement is not None:
+        yield from _agreement_lines(f"Verified on {findings.cost.chip}", findings.chip_agreement)
+        yield f"A prediction takes {findings.cost}."
+
+
+def _agreement_lines(verdict: str, seen: Agreement) -> Iterator[str]:
+    yield (
+        f"{verdict}: {len(seen.entry_points)} entry points agree with the reference on "
+        f"{seen.rows:,} rows, scores using {seen.tolerance_used:.0%} of their tolerance."
+    )
+    if seen.close_calls:
+        yield f"  On {seen.close_calls:,} of them, too close to call, the label is the runner-up."
+
+
+def findings_json(findings: Findings) -> dict[str, Any]:
+    document = {"verified": findings.agreement is not None, **asdict(findings)}
+    if (cost := findings.cost) is not None:
+        parts = ("chip", "flash", "static_ram", "stack", "unit", "mean", "worst")
+        document["cost"] = {part: getattr(cost, part) for part in parts}
+    return document
