@@ -9,6 +9,11 @@
 #define FZ_SHARED static
 #endif
 
+/* Under -ffast-math clang turns (x - a) * k into x * k - a * k, which loses a narrow ramp. */
+#if defined(__clang__) && __clang_major__ >= 13
+#pragma clang fp reassociate(off)
+#endif
+
 /* AVR copies a constant table into RAM unless it is placed in flash and read from there. */
 #if defined(__AVR__)
 #include <avr/pgmspace.h>

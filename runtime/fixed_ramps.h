@@ -34,7 +34,7 @@ FZ_INLINE unsigned fz_weaken_lane(unsigned vote, unsigned degree) { return fz_ti
 
 FZ_INLINE unsigned fz_choose(int condition, unsigned chosen, unsigned other)
 {
-    return condition ? chosen : other;
+    return (unsigned)fz_pick(condition, (int32_t)chosen, (int32_t)other);
 }
 
 FZ_INLINE unsigned fz_along_lane(uint32_t distance, const fz_ramp *ramp)

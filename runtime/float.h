@@ -17,11 +17,7 @@ typedef struct { float a, b, c, d; } fz_shape;
 
 FZ_INLINE int fz_is_missing(const float *x) { return fz_is_nan(fz_bits_at(x)); }
 FZ_INLINE float fz_reading(const float *x) { return fz_finite(fz_bits_at(x)); }
-
-FZ_INLINE void fz_set_missing(float *x)
-{
-    *x = fz_float(UINT32_C(0x7FC00000));
-}
+FZ_INLINE void fz_set_missing(float *x) { *x = fz_float(UINT32_C(0x7FC00000)); }
 
 FZ_INLINE unsigned fz_category(const float *x, unsigned count)
 {
@@ -34,7 +30,11 @@ FZ_INLINE float fz_cut(float value) { return fz_bits(value) < FZ_NEGLIGIBLE ? 0.
 FZ_INLINE float fz_times(float vote, float degree) { return vote * degree; }
 FZ_INLINE float fz_half(float sum) { return 0.5f * sum; }
 FZ_INLINE float fz_degree(float height) { return height; }
-FZ_INLINE int fz_is_partial(float height) { return fz_bits(height) - 1 < FZ_ONE_BITS - 1; }
+
+FZ_INLINE int fz_is_partial(float height)
+{
+    return fz_bits(height) != 0 && fz_bits(height) != FZ_ONE_BITS;
+}
 
 /* Each side subtracts its own foot first, so a reading next to an edge keeps its precision. */
 FZ_INLINE float fz_height_at(float reading, const fz_shape *shape)

@@ -14,8 +14,8 @@ FZ_INLINE float fz_exp2(float y)
 /* The mantissa is centred on 1, so the result keeps its relative precision near 0. */
 FZ_INLINE float fz_log2(float value)
 {
-    const uint32_t shifted = fz_bits(value) + (FZ_ONE_BITS - UINT32_C(0x3F3504F3));
-    const float mantissa = fz_float((shifted & UINT32_C(0x7FFFFF)) + UINT32_C(0x3F3504F3));
+    const uint32_t shifted = fz_bits(value) + (FZ_ONE_BITS - UINT32_C(0x3F350000));
+    const float mantissa = fz_float((shifted & UINT32_C(0x7FFFFF)) + UINT32_C(0x3F350000));
     const float s = (mantissa - 1.0f) / (mantissa + 1.0f), t = s * s;
     return (float)((int)(shifted >> 23) - 127)
          + s * (2.88539f + t * (0.96179885f + t * (0.57671446f + t * 0.4317347f)));

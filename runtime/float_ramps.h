@@ -35,21 +35,20 @@ FZ_INLINE uint32_t fz_lane(const float *x) { return fz_bits_at(x); }
 
 FZ_INLINE float fz_choose(int condition, float chosen, float other)
 {
-    const uint32_t mask = condition ? UINT32_MAX : 0;
-    return fz_float((fz_bits(chosen) & mask) | (fz_bits(other) & ~mask));
+    return fz_float((uint32_t)fz_pick(condition, (int32_t)fz_bits(chosen), (int32_t)fz_bits(other)));
 }
 
 FZ_INLINE float fz_slope_lane(uint32_t bits, const fz_ramp *ramp)
 {
     const int missing = (int32_t)(bits & ~FZ_SIGN) > (int32_t)FZ_INFINITY;
-    int32_t degree = (int32_t)fz_ramp_bits(missing ? 0 : bits, ramp);
-    degree = degree < (int32_t)FZ_NEGLIGIBLE ? 0 : degree;
-    degree = degree > (int32_t)FZ_ONE_BITS ? (int32_t)FZ_ONE_BITS : degree;
+    int32_t degree = (int32_t)fz_ramp_bits((uint32_t)fz_pick(missing, 0, (int32_t)bits), ramp);
+    degree = fz_pick(degree < (int32_t)FZ_NEGLIGIBLE, 0, degree);
+    degree = fz_pick(degree > (int32_t)FZ_ONE_BITS, (int32_t)FZ_ONE_BITS, degree);
     return fz_choose(missing, FZ_GET_FLOAT(ramp->missing), fz_float((uint32_t)degree));
 }
 
 FZ_INLINE float fz_weaken_lane(float vote, float degree)
 {
     const float product = vote * degree;
-    return fz_choose(FZ_CUT && (int32_t)fz_bits(product) < (int32_t)FZ_NEGLIGIBLE, 0.0f, product);
+    return fz_choose(FZ_CUT & ((int32_t)fz_bits(product) < (int32_t)FZ_NEGLIGIBLE), 0.0f, product);
 }

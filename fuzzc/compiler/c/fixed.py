@@ -69,7 +69,8 @@ class FixedArithmetic:
         return Weight(str(total), str(lower), shift)
 
     def shape(self, membership: Membership, bound: int) -> str:
-        return braces(map(braces, self.bounds[membership][bound].sides))
+        sides = self.bounds[membership][bound].sides if membership.term else _EVERYWHERE
+        return braces(map(braces, sides))
 
     def exponents(self, membership: Membership) -> list[str]:
         return [str(_exponent(membership))]

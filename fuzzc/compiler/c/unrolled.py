@@ -18,8 +18,9 @@ _MOST_CHECKED = 400
 _MOST_INLINE = 128
 _MOST_CLASSES = 32
 _MASK_BITS = 32
-# A check costs about a sixth of the work that it can save.
-_LEAST_REJECTED = 1 / 6
+# What a check costs, as a share of the work that it can save in place and in the tables.
+_CHECK_COST_INLINE = 1 / 6
+_CHECK_COST_TABLES = 1 / 30
 
 
 class Vote(NamedTuple):
@@ -85,7 +86,8 @@ def unroll(plan: Plan, numbers: Arithmetic) -> Unrolled | None:
         _factors(plan, membership, numbers, ramps, lanes) if inline else []
         for membership in plan.memberships
     ]
-    tests = [_tests(plan, check, numbers) for check in plan.checks]
+    cost = _CHECK_COST_INLINE if inline else _CHECK_COST_TABLES
+    tests = [_tests(plan, check, numbers, cost) for check in plan.checks]
     base_votes: dict[int, Vote] = {}
     guarded = []
     for index, rule in enumerate(plan.rules):
@@ -166,14 +168,14 @@ def _mask(codes: Iterator[int] | list[int]) -> str:
     return f"UINT32_C({sum(1 << code for code in codes):#x})"
 
 
-def _tests(plan: Plan, check: Check, numbers: Arithmetic) -> list[str]:
-    """The sides of a check that save more than they cost."""
+def _tests(plan: Plan, check: Check, numbers: Arithmetic, cost: float) -> list[str]:
+    """The sides of a check that reject enough of the feature's range to repay their cost."""
     f, feature = check.feature, plan.model.features[check.feature]
     if check.categories is not None:
         count = len(feature.categories or ())
         return [f"({_mask([*check.categories, count])} >> code{f} & 1)"] * (count < _MASK_BITS)
     low, high = feature.range or (-math.inf, math.inf)
-    worthwhile = _LEAST_REJECTED * (high - low)
+    worthwhile = cost * (high - low)
     lowest, highest = numbers.limits(check)
     tests = []
     if lowest > -math.inf and check.lowest - low >= worthwhile:

@@ -1,0 +1,126 @@
+"""Models for each form that the C back end can take, and ways to build and run the result."""
+
+import math
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from fuzzc import build
+from fuzzc.compiler import c
+from fuzzc.compiler.passes import PASSES, make_plan
+from fuzzc.model.numbers import to_breakpoint
+from fuzzc.model.types import (
+    CategoryTerm,
+    Condition,
+    Feature,
+    Interval,
+    Model,
+    NumericTerm,
+    Rule,
+    Trapezoid,
+)
+from fuzzc.verification.c.compiled import CompiledModel
+from tests.support import random_model
+
+INF = math.inf
+WARNINGS = "-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wdouble-promotion -Wvla -Werror"
+
+both_kinds = pytest.mark.parametrize("integer", [False, True], ids=["float", "integer"])
+
+
+def term(*corners, missing=0.25, name=None):
+    shape = Trapezoid(*map(to_breakpoint, corners))
+    return NumericTerm(name or str(corners), shape, shape, Interval(missing, missing))
+
+
+def number(name, low, high, **fields):
+    """A feature with a rising, a falling and a two-sided term."""
+    a, b, c, d = np.linspace(low, high, 6)[1:5].tolist()
+    terms = (term(a, c, INF, INF), term(-INF, -INF, b, d), term(a, b, c, d))
+    return Feature(name, terms, range=Interval(to_breakpoint(low), to_breakpoint(high)), **fields)
+
+
+def category(name, categories):
+    odd = tuple(float(code % 2) for code in range(len(categories)))
+    last = (0.0,) * (len(categories) - 1) + (1.0,)
+    sets = (("odd", odd), ("last", last))
+    terms = tuple(CategoryTerm(text, each, each, Interval(0.5, 0.5)) for text, each in sets)
+    return Feature(name, terms, tuple(categories))
+
+
+def rule(conditions, then, lower=1.0, upper=None):
+    pairs = tuple(Condition(*pair) for pair in sorted(conditions.items()))
+    return Rule(pairs, then, Interval(lower, lower if upper is None else upper))
+
+
+def model_of(features, rules=None, classes=("a", "b"), default=0):
+    """Without `rules`, each term gets one, for each class in turn."""
+    if rules is None:
+        terms = [(f, t) for f, feature in enumerate(features) for t in range(len(feature.terms))]
+        rules = [
+            rule({f: t}, i % len(classes), 1 + i % 7 / 3, 4 + i % 11 / 7)
+            for i, (f, t) in enumerate(terms)
+        ]
+    return Model("state", tuple(classes), default, tuple(features), tuple(rules))
+
+
+def linear_model(seed, **sizes):
+    """Like a refined model: no exponents, crisp sets, and intervals only in the weights."""
+
+    def flat(old):
+        upper = old.upper
+        if isinstance(old, CategoryTerm):
+            upper = (*(float(degree > 0.5) for degree in upper[:-1]), 0.0)
+        return replace(old, lower=upper, upper=upper, missing=Interval(*[old.missing.upper] * 2))
+
+    model = random_model(seed, exponents=False, **sizes)
+    features = tuple(replace(f, terms=tuple(map(flat, f.terms))) for f in model.features)
+    return replace(model, features=features)
+
+
+def with_exponents(model, *exponents):
+    features = [
+        replace(feature, lambda1=1.0, lambda2=exponents[i % len(exponents)])
+        for i, feature in enumerate(model.features)
+    ]
+    return replace(model, features=tuple(features))
+
+
+def as_tables(model):
+    """The same predictions from a model that is not computed in place: one term has a power."""
+    extra = number("unseen", 0, 1, lambda2=2.0)
+    silent = rule({len(model.features): 0}, 0, 0.0)
+    return replace(model, features=(*model.features, extra), rules=(*model.rules, silent))
+
+
+def verified(model, folder, integer=False, name="m", **checks):
+    """Compile with every check that a user gets, and warnings as errors."""
+    checks["cflags"] = f"{WARNINGS} {checks.get('cflags', '')}"
+    options = build.Options(integer=integer, accept_rounding=True, force=True, **checks)
+    return build.compile_model(model, folder / f"{name}.c", options).findings
+
+
+def written(model, folder, integer=False, name="m", passes=PASSES):
+    code = c.generate(make_plan(model, passes), c.Options(name, integer))
+    (folder / f"{name}.h").write_text(code.header, "utf-8")
+    (folder / f"{name}.c").write_text(code.source, "utf-8")
+    return folder / f"{name}.c"
+
+
+def loaded(model, folder, integer=False):
+    return CompiledModel(written(model, folder, integer), cflags=WARNINGS)
+
+
+def run(*command):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def output_of(main, folder, *sources, cc=("gcc", "-std=c99")):
+    """What a program prints, given its main file's text."""
+    (folder / "main.c").write_text(f"#include <stdio.h>\n{main}\n", "utf-8")
+    run(*cc, *WARNINGS.split(), folder / "main.c", *sources, "-o", folder / "main")
+    return run(folder / "main")
