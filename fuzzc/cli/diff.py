@@ -5,7 +5,6 @@ import click
 from fuzzc import api
 from fuzzc.cli.console import print_json
 from fuzzc.cli.options import json_option, table_options
-from fuzzc.report.diff import diff
 
 
 @click.command("diff")
@@ -34,7 +33,7 @@ def command(
     """
     if data is not None and data.path == "-":
         raise click.UsageError("each model reads --data for itself, so it must be a file")
-    found = diff(api.load(old), api.load(new), data, target, integer=not ignore_scales)
+    found = api.diff(old, new, data=data, target=target, ignore_scales=ignore_scales)
     if as_json:
         print_json(found.as_json())
     else:

@@ -25,10 +25,8 @@ def command(database: str, rulebase: str, data: api.TableFile, output: str, as_j
     Example:
       fuzzc import database.txt rulebase.txt --data train.dat -o model.json
     """
-    from fuzzc.rule_bases import import_ivturs
-
     refuse_to_replace(output, database, rulebase, data.path)
-    model = import_ivturs(database, rulebase, data)
+    model = api.import_ivturs(database, rulebase, data)
     api.save(model, output)
     if as_json:
         print_json(model_json(model))

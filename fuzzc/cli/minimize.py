@@ -39,19 +39,11 @@ def command(
       fuzzc minimize decisions.csv -o decisions.json
       fuzzc minimize pump.json --data readings.csv -o smaller.json
     """
-    from fuzzc import rule_bases
     from fuzzc.cli.reports import aligned
 
     refuse_to_replace(output, (data or source).path)
-    if data is not None:
-        if ignore:
-            raise click.UsageError("--ignore is for a decision table, not a model")
-        result = rule_bases.minimize_model(api.load(source.path), data, target)
-    elif str(source.path).lower().endswith(".json"):
-        raise click.UsageError("a model is minimized against labelled rows; pass --data")
-    else:
-        with progress_bars() as progress:
-            result = rule_bases.minimize_table(source, target, ignore, progress)
+    with progress_bars() as progress:
+        result = api.minimize(source, data=data, target=target, ignore=ignore, progress=progress)
     api.save(result.model, output)
     stages = {"before": result.before, "after": result.after}
     if as_json:

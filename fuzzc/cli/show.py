@@ -1,15 +1,12 @@
 """fuzzc show"""
 
-from pathlib import Path
-
 import click
 
 from fuzzc import api
 from fuzzc.cli.console import print_json
 from fuzzc.cli.options import json_option, table_options
 from fuzzc.cli.outputs import refuse_to_replace
-from fuzzc.files import write_files
-from fuzzc.report.text import model_json, model_text
+from fuzzc.report.text import model_json
 
 
 @click.command("show")
@@ -29,17 +26,11 @@ def command(
       fuzzc show pump.json
       fuzzc show pump.json --html pump.html --data readings.csv
     """
-    if html is None and data is not None:
-        raise click.UsageError("--data goes with --html; `fuzzc evaluate` scores a model")
-    model = api.load(source)
     if html is not None:
-        from fuzzc.data.rows import read_labelled
-        from fuzzc.report.html import page
-
         refuse_to_replace(html, source, data.path if data else None)
-        rows = None if data is None else read_labelled(model, data, target)
-        write_files({Path(html): page(model, rows).encode()})
+    model = api.load(source)
+    text = api.show(model, html=html, data=data, target=target)
     if as_json:
         print_json(model_json(model))
     else:
-        click.echo(model_text(model) if html is None else f"Wrote {html}.")
+        click.echo(text if html is None else f"Wrote {html}.")

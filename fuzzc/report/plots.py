@@ -103,8 +103,9 @@ def _curves(across: Floats, degrees: Floats) -> Curves:
 def _bin_edges(view: Interval, values: Floats) -> Floats:
     """Bins are a whole number of the readings' own steps wide, lest some hold one step more."""
     width, start = (view.upper - view.lower) / _BINS, view.lower
-    if len(distinct := np.unique(values)) > 2 and (step := np.median(np.diff(distinct))) < width:
-        width = round(width / step) * step
+    distinct = np.unique(values)
+    if len(distinct) > 2 and (step := np.median(np.diff(distinct))) < 4 * width:
+        width = max(1, round(width / step)) * step
         start = distinct[np.abs(distinct - view.lower).argmin()] - step / 2
         start -= math.ceil((start - view.lower) / width) * width
     return np.asarray(start + width * np.arange(math.ceil((view.upper - start) / width) + 1))

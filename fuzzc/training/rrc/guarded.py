@@ -1,7 +1,7 @@
 """Minimize a trained rule base: RRC proposes, and the data must agree.
 
 An edit stands if, against the model as it came, accuracy is within one standard error, each
-class's recall within two, and the log loss within a tenth. So a model that is right on every row
+class's recall within two, and the log loss within 2%. So a model that is right on every row
 stays so, and the more rows there are, the less may be lost.
 """
 
@@ -24,7 +24,7 @@ from fuzzc.training.terms import without_unused_terms
 
 _ROWS = 50_000
 _PASSES = 4
-_LOSS_ALLOWED = 1.1
+_LOSS_ALLOWED = 1.02
 
 
 class _Edit(NamedTuple):
@@ -35,7 +35,7 @@ class _Edit(NamedTuple):
 
 
 def minimize_model(model: Model, data: Dataset) -> Model:
-    """A model of fewer conditions that does as well on `data`, by the rows' weights."""
+    """A model of fewer conditions that does as well on `data`, which is of `distinct_rows`."""
     with np.errstate(under="ignore"):
         ballot = _Ballot(model, sample(data, _ROWS))
         for _ in range(_PASSES):
@@ -112,7 +112,7 @@ class _Ballot:
         return True
 
     def _weights(self, edit: _Edit, strength: Floats) -> list[Interval]:
-        """The new rule's certainty factor, and that scaled to be nearest the votes it replaces."""
+        """The new rule's certainty factor; that scaled to fit the votes it replaces; and more."""
         if not edit.conditions:
             return [NEVER]
         weighted = strength * self.weights
@@ -122,7 +122,7 @@ class _Ballot:
         fit = (self.weights * vote * before).sum() / max((self.weights * vote**2).sum(), 1e-300)
         return [
             Interval(*(significant(min(scale * end, LARGEST_WEIGHT), 4) for end in certainty))
-            for scale in (1.0, float(fit))
+            for scale in (1.0, float(fit), 1.5 * fit)
         ]
 
     def _add(self, rule: Rule, strength: Floats) -> None:
