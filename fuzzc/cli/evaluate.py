@@ -11,6 +11,8 @@ from fuzzc.cli.console import print_json, progress_bars
 from fuzzc.cli.options import json_option, table_options
 from fuzzc.report.text import as_text
 
+_HARMLESS = {"ignore", "seed", "threads"}
+
 
 def _limits(_context: Any, _option: Any, text: str | None) -> list[int]:
     try:
@@ -66,7 +68,7 @@ def command(
 
 def _refuse_if_given(values: dict[str, Any]) -> None:
     context = click.get_current_context()
-    for name in values:
+    for name in sorted(values.keys() - _HARMLESS):
         if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
             flag = f"--{name.replace('_', '-')}"
             raise click.UsageError(f"{flag} is for cross-validation, not for a saved model")

@@ -69,13 +69,16 @@ def read_arff(text: Text, file: TableFile) -> Table:
     outputs = roles.get("@output", [])
     if len(outputs) > 1 or not set(outputs) <= set(names):
         raise error("@outputs must name one of the attributes")
+    inputs = roles.get("@input", [])
+    listed = outputs and inputs and set(inputs) <= set(names)
+    wanted = {*inputs, *outputs} if listed else set(names)
     sample = [line for line in first_lines(text) if not line.lstrip().startswith("%")]
     if any(line.lstrip().startswith("{") for line in sample):
         raise error("sparse rows are not read; save the table with every cell written out")
     return Table(
         text.source,
-        checked_names(text.source, names),
-        _named(blocks(text, _dialect("".join(sample)), len(names)), names),
+        checked_names(text.source, [name for name in names if name in wanted]),
+        _named(blocks(text, _dialect("".join(sample)), len(names)), names, wanted),
         Spelling(".", frozenset(file.missing)),
         unit="line",
         categories=categories,
@@ -89,6 +92,7 @@ def _dialect(sample: str) -> Dialect:
     return Dialect(",", opening[1] if opening else "'", escape="\\", comment="%")
 
 
-def _named(parts: Iterator[Block], names: list[str]) -> Iterator[Block]:
+def _named(parts: Iterator[Block], names: list[str], wanted: set[str]) -> Iterator[Block]:
     for cells, lines in parts:
-        yield Block(pl.DataFrame([c.alias(n) for c, n in zip(cells, names, strict=True)]), lines)
+        pairs = zip(cells, names, strict=True)
+        yield Block(pl.DataFrame([c.alias(name) for c, name in pairs if name in wanted]), lines)

@@ -15,8 +15,9 @@ _NO_CATEGORY |= {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NUL
 _NO_NUMBER = _NO_CATEGORY | {"None", "none", "Null", "na", "n.a.", "-", "--", "–", "—", "."}
 
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,'’\s]*|[.,]\d+)([eE][-+]?\d+)?")
-AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")
+AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}((\.\d{3})+|(,\d{3})+)")
 """1,234 and 1.234 are each a thousand in one country and about one in another."""
+TWO_WAYS = "can be read in two ways; name the decimal mark with --decimal"
 
 
 def _grouped(thousands: str, decimal: str) -> str:
@@ -63,7 +64,7 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     for cell in cells:
         if ("," in cell or "." in cell) and looks_numeric(cell):
             last = max(".,", key=cell.rfind)
-            if cell.count(last) == 1 and not (AMBIGUOUS.fullmatch(cell) and len(cell) <= 8):
+            if cell.count(last) == 1 and not AMBIGUOUS.fullmatch(cell):
                 marks.add(last)
             elif re.match(_grouped(",", "."), cell) and cell.count(",") > 1:
                 marks.add(".")

@@ -12,6 +12,7 @@ from typing import TextIO
 import numpy as np
 import polars as pl
 
+from fuzzc.data.cells import AMBIGUOUS, TWO_WAYS, looks_numeric
 from fuzzc.data.layout import SAMPLE_ROWS, find_layout, laid_out, usual_width
 from fuzzc.data.options import TableFile
 from fuzzc.data.table import Block, Table, text_block
@@ -89,7 +90,13 @@ def read_delimited(text: Text, file: TableFile) -> Table:
     sample, ends = _sample(lines, dialect)
     layout = find_layout(text.source, sample, file)
     _skip(text, [0, *ends][layout.first_row])
-    return laid_out(text.source, layout, sample, blocks(text, dialect, len(layout.names)), file)
+    table = laid_out(text.source, layout, sample, blocks(text, dialect, len(layout.names)), file)
+    if dialect.separator == ";" and table.spelling.decimal is None:
+        # Semicolons come from the countries where 1.234 is over a thousand.
+        for row, end in list(zip(sample, ends, strict=True))[layout.first_row :]:
+            if cell := next(filter(AMBIGUOUS.fullmatch, row), None):
+                raise table.error(f"{cell!r} {TWO_WAYS}", (file.skip_rows or 0) + end)
+    return table
 
 
 def _skip(text: Text, count: int) -> None:
@@ -104,7 +111,8 @@ def _likely_separator(lines: list[str]) -> str:
         sample, _ = _sample(lines, Dialect(separator))
         width, rows = usual_width(sample)
         # One column of "1,5" or "very high" under its name is not two columns.
-        lone = width == 2 and rows == sum(map(any, sample)) - 1 and len(sample[0]) == 1
+        lone = width == 2 and len(sample[0]) == 1 and any(sample[0])
+        lone = lone and (separator == " " or looks_numeric(lines[1].strip()))
         return rows if width > 1 and not lone else 0
 
     fits = {s: fit(s) for s in _SEPARATORS if any(s in line for line in lines)}

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fuzzc.data.cells import AMBIGUOUS, Numbers
+from fuzzc.data.cells import AMBIGUOUS, TWO_WAYS, Numbers, looks_numeric
 from fuzzc.data.table import Table, quoted
 from fuzzc.data.vocabulary import all_numbers
 from fuzzc.errors import FuzzcError
@@ -140,8 +140,9 @@ def meant_as_numbers(text: pl.Series, numbers: Numbers) -> bool:
 
 
 def not_a_number(table: Table, name: str, cell: str, line: object, more: str = "") -> FuzzcError:
-    if AMBIGUOUS.fullmatch(cell):
-        cause = "can be read in two ways; name the decimal mark with --decimal"
+    both_marks = looks_numeric(cell) and "." in cell and "," in cell
+    if table.spelling.decimal is None and (both_marks or AMBIGUOUS.fullmatch(cell)):
+        cause = TWO_WAYS
     else:
         cause = f"is not a number; mend it, or pass --missing {quoted(cell)}{more}"
     return table.error(f"{quoted(cell)} in the column {name!r} {cause}", line)

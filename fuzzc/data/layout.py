@@ -8,17 +8,29 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median_high
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fuzzc.data.cells import Spelling, as_text, decimal_mark, looks_numeric
 from fuzzc.data.options import TableFile
-from fuzzc.data.table import ROW_NAMES, Block, Table, check_width, checked_names, numbered_names
+from fuzzc.data.table import (
+    ROW_NAMES,
+    Block,
+    Table,
+    check_width,
+    checked_names,
+    listed,
+    numbered_names,
+)
 from fuzzc.errors import FuzzcError
 
 SAMPLE_ROWS = 200
 
 _Row = Sequence[str]
-_TOTALS = re.compile(r"((grand )?totals?|summe|sum|gesamt|average):?", re.IGNORECASE)
+_TOTALS = re.compile(r"((grand )?totals?|summe|sum|gesamt):?", re.IGNORECASE)
+_FRACTION = re.compile(r"-?\d*[.,]\d+")
+_MISSING = Spelling().no_number
 _UNIT = re.compile(
     r"\(.*\)|\[.*\]|%|°.?|deg ?.?|bar|psi|ppm|rpm|lux|dB|[nµμumchkM]?([mgsAVWNlL]|Hz|Pa)(/\S+)?"
 )
@@ -55,11 +67,14 @@ def find_layout(source: str, sample: Sequence[_Row], file: TableFile) -> Layout:
         body, header = [header, *body], []
     filled = [any(any(row[i : i + 1]) for row in body) for i in range(max(width, len(header)))]
     if not named:
+        if file.header is None:
+            _log.info("%s: took line %d as a row of data, not as a header", source, top + 1)
         numbered = iter(numbered_names(width))
         last = max((i for i in range(width) if filled[i]), default=0)
         return Layout(top, tuple(next(numbered) if i <= last else "" for i in range(width)), False)
     if len(header) == width - 1 and filled[-1]:
-        if len({row[0] for row in body}) < len(body):
+        firsts = {row[0] for row in body if not _FRACTION.fullmatch(row[0])}
+        if len(firsts) < len(body):
             raise FuzzcError(
                 f"{source}: the header names {len(header)} columns, but rows have {width} cells"
             )
@@ -82,7 +97,9 @@ def find_layout(source: str, sample: Sequence[_Row], file: TableFile) -> Layout:
 
 
 def _holds_units(row: _Row, body: Sequence[_Row]) -> bool:
-    """Units, and no number, where the rows below have numbers."""
+    """Dashes alone, or units and no number where the rows below have numbers."""
+    if len(row) > 1 and not "".join(row).strip("-"):
+        return True
     numeric = [row[i] for i in _numeric_columns(body) if i < len(row)]
     return any(map(_UNIT.fullmatch, numeric)) and not any(map(looks_numeric, numeric))
 
@@ -112,7 +129,15 @@ def _top_row(rows: dict[int, _Row], width: int) -> int:
         if len(row) == width and any(looks_numeric(row[i]) or row[i] == "?" for i in numeric):
             break
         above.append(index)
-    return max(above, key=lambda i: len(set(full[i]) - {""}), default=min(full or rows))
+
+    def merit(index: int) -> tuple[int, bool, bool]:
+        row = full[index]
+        # Export details can be as wide as the header, which then follows a blank line.
+        set_apart = index > 0 and index - 1 not in rows
+        set_apart = set_apart and sum(other[-1] == row[-1] for other in full.values()) == 1
+        return len(set(row) - _MISSING), not row[0].startswith("# "), set_apart
+
+    return max(above, key=merit, default=min(full or rows))
 
 
 def _is_header(source: str, row: _Row, body: Sequence[_Row]) -> bool:
@@ -120,7 +145,7 @@ def _is_header(source: str, row: _Row, body: Sequence[_Row]) -> bool:
     if body and len(row) != len(body[0]):
         return True
     numeric = set(_numeric_columns(body or [row]))
-    if not all(looks_numeric(row[i]) or row[i] in Spelling().no_number for i in numeric):
+    if not all(looks_numeric(row[i]) or row[i] in _MISSING for i in numeric):
         return True
     words = [i for i, cell in enumerate(row) if cell and i not in numeric]
     recur = sum(any(other[i] == row[i] for other in body) for i in words)
@@ -166,11 +191,19 @@ def _tidied(source: str, layout: Layout, block: Block) -> Block:
             break
         text = as_text(column)
         blank, repeat = blank & (text == ""), repeat & (text == column.name)
+    if len(layout.names) == 1:  # "" is how a lone missing cell is written
+        blank &= columns[0].ne_missing("")
+    if blank.any() and len(inner := _before_the_last_row(block.lines, blank.to_numpy())):
+        _log.info("%s: skipped the empty rows on lines %s", source, listed(inner.tolist()))
     block = block.where(~(blank | repeat).to_numpy())
     if len(block.lines) > 2 and _ends_in_totals(block.cells):
         _log.warning("%s: left out line %d, which holds totals", source, block.lines[-1])
         block = Block(block.cells[:-1], block.lines[:-1])
     return block
+
+
+def _before_the_last_row(lines: NDArray[np.intp], blank: NDArray[np.bool_]) -> NDArray[np.intp]:
+    return np.compress(blank & (lines < lines[~blank].max(initial=0)), lines)
 
 
 def _ends_in_totals(cells: pl.DataFrame) -> bool:

@@ -48,6 +48,9 @@ def assign_roles(table: Table, said: Columns, like: Model | None, labelled: bool
     weight, group = one(said.weight, "weight"), one(said.group, "group")
     time = one(said.time, "time")
     parts = {weight: "the row weights", group: "the groups", time: "the time order"}
+    given = [name for name in (weight, group, time) if name]
+    if len(set(given)) < len(given):
+        raise FuzzcError("--weight, --group and --time each need a column of their own")
     left_out = {table.column(n, "for --ignore"): "as asked" for n in said.ignore if n not in gone}
     left_out |= {name: part for name, part in parts.items() if name}
     if target in left_out:

@@ -135,7 +135,8 @@ def _gather(table: Table, roles: Roles) -> tuple[dict[str, Gathered], Lines, int
             block = block.where(~text.is_in(table.spelling.no_label).to_numpy())
             labels.update(text.unique().to_list())
             if len(labels) > 2 * MAX_CLASSES:
-                raise _no_target(table, roles.target, f"has over {MAX_CLASSES:,} values, the limit")
+                cause = f"has more values than the limit of {MAX_CLASSES:,} classes"
+                raise _no_target(table, roles.target, kinds.why_not_classes(counted(text)) or cause)
         lines.append(block.lines)
         gather(cells.values(), block, table.spelling)
     unlabelled = rows - sum(map(len, lines))

@@ -1,6 +1,7 @@
 """A sheet of an Excel or OpenDocument workbook, laid out like delimited text."""
 
 import logging
+from dataclasses import replace
 
 import fastexcel
 import numpy as np
@@ -26,7 +27,11 @@ def read_workbook(source: str, content: bytes, file: TableFile) -> Table:
     layout = find_layout(source, sample, file)
     start = skipped + layout.first_row
     block = Block(grid[start:], np.arange(start, grid.height) + 1)
-    return laid_out(source, layout, sample, iter([block]), file)
+    table = laid_out(source, layout, sample, iter([block]), file)
+    if file.decimal is None and table.spelling.decimal == ",":
+        # A number cell comes as 1.234 in any language, and must not pass for over a thousand.
+        return replace(table, spelling=replace(table.spelling, decimal=None))
+    return table
 
 
 def _grid(source: str, book: fastexcel.ExcelReader, wanted: str | None) -> pl.DataFrame:

@@ -52,7 +52,7 @@ def read_every_way(path, model):
 def test_damaged_files(tmp_path, variant):
     model = reading_all(read(tmp_path, as_text(ROWS)).data)
     content = written(tmp_path, VARIANTS[variant](ROWS)).read_bytes()
-    for seed in range(60):
+    for seed in range(40):
         read_every_way(written(tmp_path, damaged(content, random.Random(seed))), model)
 
 

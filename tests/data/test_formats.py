@@ -68,6 +68,7 @@ VARIANTS = {
     "R's row names": lambda rows: as_text([rows[0], *([i, *r] for i, r in enumerate(rows[1:], 7))]),
     "pandas' index": lambda rows: frame(rows).to_pandas().to_csv(),
     "units": lambda rows: as_text([rows[0], ["[mm]"] * len(rows[0]), *rows[1:]]),
+    "dashes for units": lambda rows: as_text([rows[0], ["-"] * len(rows[0]), *rows[1:]]),
     "totals": lambda rows: as_text([*rows, ["Total"] + ["9"] * (len(rows[0]) - 1)]),
     "two files joined": lambda rows: as_text([*rows[:50], rows[0], *rows[50:]]),
     "gzip": lambda rows: gzip.compress(as_text(rows).encode()),
@@ -183,6 +184,7 @@ def test_spellings_of_numbers(tmp_path, cells, file, values):
         ("", "is empty"),
         ("a,class\n", "no rows"),
         ("a;class\n1,234;x\n2,500;y\n", "line 2: '1,234' .* --decimal"),
+        ("a;class\n987;x\n2.500;y\n", "line 3: '2.500' .* --decimal"),
         ("a,b,class\n1,2,x\n1,y\n3,4,y\n", "line 3: expected 3 cells, found 2"),
         ("a,b,class\n1,2,x\n1,2,3,y\n3,4,y\n", "line 3: expected 3 cells, found 4"),
         ('a,class\n1,x\n2,y\n2,"y\n3,x\n', "line 4: a quote"),
@@ -229,3 +231,26 @@ def test_raw_cells_keep_their_text_and_the_declared_order(tmp_path):
     cells = read_cells(written(tmp_path, text))
     assert cells.columns == {"c": ["z", "y"], "a": ["*", "?"]}
     assert (cells.categories["a"], cells.target, cells.lines) == (("q", "p"), "c", [6, 8])
+
+
+def test_keel_reads_only_its_inputs(tmp_path):
+    header = "@attribute a real[0,1]\n@attribute b real\n@attribute c{x,y}\n@inputs b\n@outputs c\n"
+    assert read(tmp_path, f"{header}@data\n1,2,x\n3,4,y\n").data.x.tolist() == [[2], [4]]
+
+
+def test_a_lone_missing_cell_is_a_row(tmp_path):
+    model = reading_all(read(tmp_path, "a,class\n1,x\n2,y\n").data)
+    path = written(tmp_path, pd.DataFrame({"a": [1, None, 3]}).to_csv(index=False) + "\n")
+    np.testing.assert_array_equal(read_rows(model, path)[:, 0], [1, np.nan, 3])
+
+
+@pytest.mark.parametrize("above", ["Title\n", "Exported,today\n\n", "# by me, today\n", "\n\n"])
+@pytest.mark.parametrize("first", ["1", "NA", "oops"])
+def test_the_header_of_a_narrow_table(tmp_path, above, first):
+    cells = read_cells(written(tmp_path, f"{above}x,class\n{first},a\n2,b\n3,a\n"))
+    assert cells.columns == {"x": [first, "2", "3"], "class": ["a", "b", "a"]}
+
+
+def test_readings_are_not_taken_for_row_names(tmp_path):
+    with pytest.raises(FuzzcError, match="names 2 columns, but rows have 3 cells"):
+        read(tmp_path, "a,b\n1.5,2,x\n2.5,3,y\n")
