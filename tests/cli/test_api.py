@@ -1,0 +1,38 @@
+"""The calls take a model in any form, and each reaches what its command does."""
+
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+from fuzzc import api
+from fuzzc.errors import FuzzcError
+from tests.support import PUMP
+
+ROWS = pd.DataFrame({"vibration": [7, 1], "mode": ["run", "idle"], "state": ["worn", "ok"]})
+
+
+def test_a_model_an_estimator_or_a_path(tmp_path):
+    api.save(SimpleNamespace(model_=PUMP), tmp_path / "pump.json")
+    for model in (PUMP, SimpleNamespace(model_=PUMP), tmp_path / "pump.json"):
+        assert api.predict(model, ROWS).tolist() == ["worn", "ok"]
+        assert api.evaluate(model, ROWS).scores.accuracy == 1
+        assert "vibration is medium" in api.show(model)
+        assert api.diff(model, PUMP, data=ROWS).identical
+    with pytest.raises(FuzzcError, match="a fitted estimator"):
+        api.load(SimpleNamespace())
+
+
+def test_compile_and_verify_read_a_frame(tmp_path):
+    out = tmp_path / "pump.onnx"
+    assert list(api.compile(PUMP, out).files) == [out]
+    alone, with_rows = api.verify(PUMP, out), api.verify(PUMP, out, data=ROWS)
+    assert with_rows.agreement.rows == alone.agreement.rows + len(ROWS)
+
+
+def test_minimize_takes_a_table_or_a_model_with_rows():
+    table = pd.DataFrame({"a": list("xxyy"), "b": list("pqpq"), "go": list("nnyy")})
+    assert api.minimize(table).after.conditions == 1
+    assert api.minimize(PUMP, data=ROWS).after.accuracy == 1
+    with pytest.raises(FuzzcError, match="against labelled rows"):
+        api.minimize(PUMP)
