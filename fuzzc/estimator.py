@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_array, check_random_state, column_or_1d
+from sklearn.utils import check_array, check_random_state, column_or_1d, estimator_html_repr
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -145,6 +145,16 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Write the model file that `fuzzc.load` and the command line read."""
         check_is_fitted(self)
         api.save(self.model_, path)
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows: once fitted, the rules."""
+        from fuzzc.report.html import rule_table
+
+        fitted = self.__sklearn_is_fitted__()
+        return rule_table(self.model_) if fitted else str(estimator_html_repr(self))
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")

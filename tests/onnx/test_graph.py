@@ -13,6 +13,7 @@ from onnx import TensorProto
 
 from fuzzc.compiler.onnx import generate
 from fuzzc.compiler.passes import PASSES, make_plan
+from fuzzc.errors import FuzzcError
 from fuzzc.model import identity
 from fuzzc.verification.compare import verify
 from fuzzc.verification.onnx import embedded_interface, embedded_metadata, onnx_runner
@@ -167,3 +168,9 @@ def test_many_features_rules_classes_and_categories():
     terms = {"odd": term(*(code % 2 for code in codes), missing=(0.5, 0.5))}
     feature = {"categories": [f"k{code}" for code in codes], "terms": terms}
     verified(model_of({"c": feature}, [rule({"c": "odd"}, "a")]), named_inputs=True)
+
+
+def test_a_model_too_large_for_one_file_is_refused(monkeypatch):
+    monkeypatch.setattr("fuzzc.compiler.onnx.factors._MOST_WEIGHTS", 7)
+    with pytest.raises(FuzzcError, match="2 rules and 2 classes are too many for an ONNX file"):
+        compiled(PUMP)

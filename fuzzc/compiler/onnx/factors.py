@@ -12,11 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzc.compiler.plan import Membership, Plan
+from fuzzc.errors import FuzzcError
 from fuzzc.model.types import CategoryTerm, Trapezoid
 
 NEGLIGIBLE = 2.0**-100
 # Beside a base vote of this size, a negligible vote is far below the rounding of the best score.
 _SOLID_BASE_VOTE = 2.0**-40
+_MOST_WEIGHTS = 10**8  # each takes 16 bytes
 
 
 class Edge(NamedTuple):
@@ -77,6 +79,9 @@ def lower(plan: Plan, exact_zeros: bool) -> Sums:
                 votes.append((factors, weight, rule.then, bound))
             elif weight >= NEGLIGIBLE:
                 base[rule.then, bound] += weight
+    if len(votes) * len(base) > _MOST_WEIGHTS:
+        size = f"{plan.model.rule_count:,} rules and {len(base):,} classes"
+        raise FuzzcError(f"{size} are too many for an ONNX file, which holds 2 GB; compile to C")
     exact_zeros = exact_zeros or bool(base.max() < _SOLID_BASE_VOTE)
     weights: dict[Product, NDArray[np.float64]] = {}
     for factors, weight, then, bound in votes:
