@@ -16,6 +16,8 @@ ROUNDING = 2.0**-24
 _FOR_POWERS = 320
 # Three to find a membership and two for its logarithm, all times the exponent; one to multiply.
 _PER_EXPONENT = 6
+# Rounding moves a vote across the cut-off, and a target may cut lower + upper as one number.
+_NEAR = 4
 
 
 def relative_tolerance(model: Model) -> float:
@@ -28,7 +30,7 @@ def relative_tolerance(model: Model) -> float:
 def score_tolerance(model: Model, scores: Floats) -> Floats:
     """Each row's tolerance. A vote at the cut-off may count on one side and not on the other."""
     best: Floats = scores.max(axis=(1, 2))
-    return relative_tolerance(model) * best + 2 * NEGLIGIBLE * _most_votes(model)
+    return relative_tolerance(model) * best + _NEAR * NEGLIGIBLE * _most_votes(model)
 
 
 def softmax_tolerance(model: Model, integer: bool) -> float:
@@ -41,10 +43,10 @@ def _most_votes(model: Model) -> int:
 
 
 def votes_near_cut_off(model: Model, x: Rows) -> tuple[Floats, Floats]:
-    """The upper votes, [rows, rules], were the cut-off twice as high and half as high."""
-    rules = tuple(replace(r, weight=Interval(0.0, 2 * r.weight.upper)) for r in model.rules)
-    most = reference.firing(replace(model, rules=rules), x)[..., 1] / 2
-    return np.where(most >= 2 * NEGLIGIBLE, most, 0.0), most
+    """The upper votes, [rows, rules], were the cut-off four times higher and four times lower."""
+    rules = tuple(replace(r, weight=Interval(0.0, _NEAR * r.weight.upper)) for r in model.rules)
+    most = reference.firing(replace(model, rules=rules), x)[..., 1] / _NEAR
+    return np.where(most >= _NEAR * NEGLIGIBLE, most, 0.0), most
 
 
 def on_a_cliff(model: Model, x: Rows) -> NDArray[np.bool_]:

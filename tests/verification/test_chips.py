@@ -109,11 +109,12 @@ def test_a_missing_tool_is_named_with_how_to_get_it(monkeypatch, chip, absent, s
 
 @needs_avr
 def test_the_uno_runs_a_hundred_integer_rules_with_no_static_ram(tmp_path, few_rows):
-    model = random_model(7, exponents=False, features=20, rules=140, classes=4)
+    model = random_model(7, exponents=False, features=20, rules=170, classes=4)
     assert model.rule_count >= 100
     options = Options(integer=True, on="atmega328p", accept_rounding=True)
     findings = compile_model(model, tmp_path / "big.c", options).findings
     assert findings.chip_agreement.rows >= 100
+    assert "big_firing_i16" not in findings.chip_agreement.entry_points  # too large for its RAM
     assert findings.cost.static_ram == 0 and findings.cost.stack < 1024
 
 
@@ -128,9 +129,18 @@ def test_the_arduino_example_builds_for_the_uno_and_runs(tmp_path, integer):
     stop = 'Serial.flush(); cli(); SMCR = 1; asm("sleep");'
     sketch.write_text(sketch.read_text().replace("delay(1000);", stop))
     built.mkdir()
-    command = f"""arduino-builder -fqbn arduino:avr:uno -tools /usr/bin
-        -hardware /usr/share/arduino/hardware -hardware /usr/share/arduino-builder
-        -prefs=compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__""".split()
+    command = [
+        "arduino-builder",
+        "-fqbn",
+        "arduino:avr:uno",
+        "-tools",
+        "/usr/bin",
+        "-hardware",
+        "/usr/share/arduino/hardware",
+        "-hardware",
+        "/usr/share/arduino-builder",
+        "-prefs=compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__",
+    ]
     places = ["-libraries", library.parent, "-build-path", built, sketch]
     subprocess.run([*command, *places], check=True)
     simulate = ["simavr", "-m", "atmega328p", "-f", "16000000", built / "Classify.ino.hex"]

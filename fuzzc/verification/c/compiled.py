@@ -68,9 +68,13 @@ class CompiledModel:
             raise FuzzcError(f"expected rows of {features} numbers, got {rows.dtype} {rows.shape}")
         if entry.takes == "float":
             with np.errstate(over="ignore", under="ignore"):
-                rows = np.require(rows, np.float32, "CA")
+                rows = np.require(rows, np.float32, ["C", "A"])
         else:
-            rows = np.require(rows, None, "CA") if rows.dtype == np.int16 else self.quantize(rows)
+            rows = (
+                np.require(rows, None, ["C", "A"])
+                if rows.dtype == np.int16
+                else self.quantize(rows)
+            )
         out = entry.results(len(rows))
         function = getattr(self._library, entry.wrapper)
         function(self._ffi.from_buffer(rows), self._ffi.from_buffer(out), len(rows))

@@ -65,7 +65,7 @@ def host_machine(library: Path) -> Machine:
         for entry, out in zip(entries, results, strict=True):
             if start + out.nbytes > len(done.stdout):
                 raise VerificationError(_crash_text(entry, done))
-            out.flat = np.frombuffer(done.stdout, out.dtype, out.size, start)
+            out[...] = np.frombuffer(done.stdout, out.dtype, out.size, start).reshape(out.shape)
             start += out.nbytes
         return results
 

@@ -17,6 +17,7 @@ Codes = NDArray[np.int16]
 Scales = Sequence[Scale | None]  # None for a category
 
 _INDEX = Scale(1.0)
+_MOVED_ROWS = 4096  # the rows on edges come first
 
 
 def quantize(model: Model, scales: Scales, x: Rows) -> Codes:
@@ -48,9 +49,10 @@ def verification_codes(model: Model, scales: Scales, x: Rows) -> Codes:
     numeric = np.array([scale is not None for scale in scales])
     raw = np.clip(np.nan_to_num(x[:, ~numeric], nan=MISSING_CODE), MISSING_CODE, LARGEST_CODE)
     codes[:, ~numeric] = np.floor(raw)
-    movable = numeric & (codes != MISSING_CODE)
-    moved = [np.clip(codes.astype(np.int32) + by, -LARGEST_CODE, LARGEST_CODE) for by in (-1, 0, 1)]
-    rows = np.concatenate([np.where(movable, each, codes) for each in moved]).astype(np.int16)
+    first = codes[:_MOVED_ROWS].astype(np.int32)
+    movable = numeric & (first != MISSING_CODE)
+    moved = [np.clip(first + by, -LARGEST_CODE, LARGEST_CODE) for by in (-1, 1)]
+    rows = np.concatenate([codes, *(np.where(movable, m, first) for m in moved)]).astype(np.int16)
     whole_rows = np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}")
     return rows[np.sort(np.unique(whole_rows, return_index=True)[1])]
 

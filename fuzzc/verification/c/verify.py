@@ -1,5 +1,6 @@
 """Holds every entry point of a C output to the reference, on any machine that can run it."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -19,10 +20,12 @@ from fuzzc.verification.rows import verification_rows
 from fuzzc.verification.runner import Output, Rows
 from fuzzc.verification.tools import scratch_folder
 
+_log = logging.getLogger(__name__)
 _MEASURED_ROWS = 500
 # Emulation runs every row while that takes fewer steps than this, and else an even sample.
 _STEPS = {"instructions": 4e9, "cycles": 6e8}
 _UART_CYCLES_A_BYTE = 250
+_AVR_RESULT_BYTES = 1280
 
 
 def verify_on_host(
@@ -45,6 +48,10 @@ def verify_on_chip(
     """The cost is that of `predict` alone, on the user's data or else the verification rows."""
     x = with_data(verification_rows(model), data)
     inputs = _inputs(model, interface, x)
+    if chip.is_avr and interface.entries["firing"].results(1).nbytes > _AVR_RESULT_BYTES:
+        _log.info("The %s has no room for every rule's vote, so firing is not run on it", chip.name)
+        rest = {name: entry for name, entry in interface.entries.items() if name != "firing"}
+        interface = replace(interface, entries=rest)
     measured = inputs
     if data is not None:
         measured = x[-len(data) :]
@@ -63,7 +70,7 @@ def verify_on_chip(
 
 
 def _spread(rows: Rows, count: int) -> Rows:
-    return rows[np.linspace(0, len(rows) - 1, min(count, len(rows))).round().astype(int)]
+    return rows[np.linspace(0, len(rows) - 1, min(count, len(rows)), dtype=np.intp)]
 
 
 def _chip_machine(build: Build) -> Machine:
