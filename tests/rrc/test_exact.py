@@ -159,6 +159,7 @@ def test_the_order_of_rows_does_not_matter():
 
 def test_noise_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(exact, "MAX_RULES_TIMES_ROWS", 256 * 20)
+    monkeypatch.setattr(exact, "_STEPS", 2000)
     cells = grid(*[2] * 8)
     with pytest.raises(FuzzcError, match="more than 20 rules"):
         minimized(table_of(cells, cells.sum(axis=1) % 2))
