@@ -11,12 +11,17 @@ from fuzzc.training.calibration import with_fitted_sharpness
 from fuzzc.training.ivturs.learn import ivturs
 from fuzzc.training.kernels import running_kernels
 from fuzzc.training.ranges import with_ranges
+from fuzzc.training.refinement.refine import refine
 from fuzzc.training.rows import data_hash, distinct_rows, sample, with_class_weights
+from fuzzc.training.rrc.guarded import minimize_model
+from fuzzc.training.selection import with_at_most
 from fuzzc.training.settings import Progress, Settings, no_progress
-from fuzzc.training.terms import without_unused_terms
+from fuzzc.training.terms import with_missing_degrees, without_unused_terms
 from fuzzc.version import VERSION
 
 _IVTURS_ROWS = 50_000
+_START_ROWS = 400
+_SELECTION_ROWS = 5000
 
 
 def train(data: Dataset, settings: Settings, progress: Progress = no_progress) -> Model:
@@ -30,6 +35,22 @@ def train(data: Dataset, settings: Settings, progress: Progress = no_progress) -
     provenance = Provenance(VERSION, data_hash(data), int(settings.seed), settings.options())
     with np.errstate(under="ignore"), running_kernels(settings.threads) as spread:
         data = with_class_weights(with_ranges(data), settings.class_weight)
-        model = ivturs(data, settings, _IVTURS_ROWS, spread, progress)
-        model = with_fitted_sharpness(model, sample(data, _IVTURS_ROWS))
+        if settings.refine:
+            model = refine(
+                ivturs(data, settings, _START_ROWS, spread, progress), data, settings, progress
+            )
+        else:
+            model = _finished(
+                ivturs(data, settings, _IVTURS_ROWS, spread, progress), data, settings
+            )
     return replace(without_unused_terms(model), provenance=provenance)
+
+
+def _finished(model: Model, data: Dataset, settings: Settings) -> Model:
+    """The papers' pipeline after IVTURS."""
+    model = with_missing_degrees(model, data)
+    if settings.minimize:
+        model = minimize_model(model, data)
+    if settings.max_rules is not None and model.rule_count > settings.max_rules:
+        model = with_at_most(model, settings.max_rules, sample(data, _SELECTION_ROWS))
+    return with_fitted_sharpness(model, sample(data, _IVTURS_ROWS))

@@ -17,7 +17,6 @@ from fuzzc.training.ivturs.screening import RuleBase, screen
 from fuzzc.training.kernels import Spread
 from fuzzc.training.rows import sample
 from fuzzc.training.settings import Progress, Settings
-from fuzzc.training.terms import with_missing_degrees
 
 _log = logging.getLogger(__name__)
 
@@ -47,7 +46,7 @@ def ivturs(
     tuned = sum(counts[f] for f in problem.features.tolist() if counts[f] == settings.labels)
     tuning = evolve(problem, tuned, settings, spread, progress)
     model = _with_rules(model, labels, RuleBase(*(field[tuning.selected] for field in rules)))
-    return with_missing_degrees(_with_exponents(model, problem.features.tolist(), tuning), data)
+    return _with_exponents(model, problem.features.tolist(), tuning)
 
 
 def _initial_rules(degrees: Degrees, settings: Settings, spread: Spread) -> RuleBase:

@@ -1,0 +1,75 @@
+"""Soften the labels of a small table with a smooth model's opinion of them.
+
+Hard labels reward a rule for every chance cluster of noise. Blended with a kernel regression,
+they reward mostly what nearby rows agree on, and rules can then be had at a lower price.
+"""
+
+import numpy as np
+
+from fuzzc.model.dataset import Dataset
+from fuzzc.model.reference import Floats
+from fuzzc.training.refinement.algebra import invert, products
+from fuzzc.training.refinement.vocabulary import Vocabulary
+
+SHARE = 0.5
+CENTRES = 128
+GAMMA = 0.5
+NOISE = 0.5
+TRUST = 2.0
+RELEVANCE = 0.0
+_MOST_ROWS = 5000
+
+
+def softened(
+    data: Dataset, vocabulary: Vocabulary, labels: Floats, chances: Floats
+) -> tuple[Floats, float]:
+    """Targets like `labels`, [classes, rows], and the teacher's share in them.
+
+    The share shrinks where the teacher does worse than the rules' own `chances` so far.
+    """
+    if len(data.y) > _MOST_ROWS:
+        return labels, 0.0
+    weights = data.row_weights
+    opinions, freedom = _kernel_regression(_points(data, vocabulary, labels), labels, weights)
+    errors = [float((weights * (guess - labels) ** 2).sum()) for guess in (chances, opinions)]
+    expected_error = errors[1] / max(1 - freedom / weights.sum(), 1e-3) ** 2
+    share = SHARE * min(1.0, errors[0] / (expected_error + 1e-12)) ** TRUST
+    return labels + share * (opinions - labels), share
+
+
+def _points(data: Dataset, vocabulary: Vocabulary, labels: Floats) -> Floats:
+    """The rows in a space where distances make sense: by knots, so that outliers are tamed."""
+    axes, weights = [], data.row_weights / data.row_weights.sum()
+    for glossary in vocabulary.glossaries:
+        missing = glossary.places == len(glossary.mass)
+        if glossary.corners is None:
+            knots = np.argsort(-glossary.mass, kind="stable")[: min(8, len(glossary.knots))]
+            axis = (glossary.places == knots[:, None]) - glossary.mass[knots, None]
+        else:
+            mean = (glossary.mass * np.arange(len(glossary.mass))).sum()
+            axis = glossary.places[None] - mean
+        axis[:, missing] = 0
+        axis = axis / np.sqrt((axis**2 * weights).sum() + 1e-12)
+        if RELEVANCE:
+            hits = np.array(
+                [np.bincount(np.rint(glossary.places).astype(int), weights * l) for l in labels]
+            )
+            chi = (hits**2 / (hits.sum(0) + 1e-12) / (hits.sum(1)[:, None] + 1e-12)).sum() - 1
+            axis *= max(chi, 1e-6) ** RELEVANCE
+        axes.append(axis)
+    points = np.vstack(axes)
+    return (points / np.sqrt((points**2 * weights).sum() + 1e-12)).T
+
+
+def _kernel_regression(points: Floats, labels: Floats, weights: Floats) -> tuple[Floats, float]:
+    """Each row's class shares from Gaussians about the first rows, and the degrees of freedom."""
+    lengths = (points**2).sum(axis=1).astype(np.float32)
+    distances = lengths[:CENTRES, None] + lengths - 2 * products(points[:CENTRES], points)
+    kernel = np.exp(np.float32(-GAMMA) * distances.clip(0, 50)) + np.float32(0.3)
+    weighted = kernel * weights.astype(np.float32)
+    gram = products(weighted, kernel).astype(np.float64)
+    inverse = gram + NOISE * kernel[:, :CENTRES]
+    invert(inverse)
+    coefficients = np.einsum("kl,lc->ck", inverse, np.einsum("kr,cr->kc", weighted, labels))
+    opinions = np.einsum("ck,kr->cr", coefficients, kernel).clip(1e-9, None)
+    return opinions / opinions.sum(axis=0), float((inverse * gram).sum())
