@@ -73,7 +73,7 @@ def _agreement_lines(verdict: str, seen: Agreement) -> Iterator[str]:
         f"{seen.rows:,} rows, scores using {seen.tolerance_used:.0%} of their tolerance."
     )
     if seen.close_calls:
-        yield f"  On {seen.close_calls:,} of them, too close to call, the label is the runner-up."
+        yield f"  Near ties, within the tolerance, that went the other way: {seen.close_calls:,}."
 
 
 def findings_json(findings: Findings) -> dict[str, Any]:

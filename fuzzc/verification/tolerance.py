@@ -35,7 +35,7 @@ def score_tolerance(model: Model, scores: Floats) -> Floats:
 
 def softmax_tolerance(model: Model, integer: bool) -> float:
     """What the softmax itself may add to the error that a probability inherits from the scores."""
-    return 2.0**-10 if integer else ROUNDING * (_FOR_POWERS + len(model.classes))
+    return 2.0**-12 if integer else ROUNDING * (_FOR_POWERS + len(model.classes))
 
 
 def _most_votes(model: Model) -> int:

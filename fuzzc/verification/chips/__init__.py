@@ -50,10 +50,15 @@ def find_chip(name: str, compiler: Sequence[str] = ()) -> Chip:
     require((compiler or [chip.compiler])[0], f"on Debian: apt install {chip.packages}")
     if chip.is_avr:
         require("simavr", "on Debian: apt install simavr")
-    for module, package in [("elftools", "pyelftools"), *[("unicorn",) * 2] * (not chip.is_avr)]:
-        if find_spec(module) is None:
-            raise FuzzcError(f"{package} is not installed; run: pip install unicorn pyelftools")
+    else:
+        _require_package("unicorn", "unicorn")
+    _require_package("pyelftools", "elftools")
     return chip
+
+
+def _require_package(package: str, module: str) -> None:
+    if find_spec(module) is None:
+        raise FuzzcError(f"{package} is not installed; run: pip install unicorn pyelftools")
 
 
 def measure(
