@@ -44,6 +44,11 @@ def predicted(model, rows):
     return reference.predict(model, np.where(rows == MISSING, np.nan, rows)).tolist()
 
 
+def disagreeing(table, groups):
+    pairs = (pair for rows in groups for pair in itertools.combinations(rows, 2))
+    return {(a, b) for a, b in pairs if table.decisions[a] != table.decisions[b]}
+
+
 def random_table(seed):
     rng = np.random.default_rng(seed)
     sizes = tuple(rng.integers(1, 4, rng.integers(1, 5)).tolist())
@@ -116,8 +121,7 @@ def test_every_case_of_every_row_takes_its_majority(expanded_rows, monkeypatch):
         result = minimized(table)
         model = loads(dumps(result.model))
         assert predicted(model, list(speakers)) == [v.most_common(1)[0][0] for v in votes], seed
-        disputes = zip(speakers.values(), votes, strict=True)
-        assert set(result.contradictions) == {tuple(rows) for rows, v in disputes if len(v) > 1}
+        assert disagreeing(table, result.contradictions) == disagreeing(table, speakers.values())
 
 
 def test_the_symbolic_check_agrees_with_trying_every_case(monkeypatch):
@@ -141,6 +145,11 @@ def test_rows_with_missing_cells_keep_their_decision_though_no_condition_holds_o
     model = minimized(table_of(cells, [1, 0, 0, 1])).model
     assert predicted(model, cells) == [1, 0, 0, 1]
     assert all(term.missing == (0, 0) for f in model.features for term in f.terms)
+
+
+def test_repeats_of_an_open_row_outvote_a_row_that_its_first_agrees_with():
+    model = minimized(table_of([[ANY], [ANY], [ANY], [ANY], [1]], [0, 1, 1, 1, 0], (2,))).model
+    assert predicted(model, [[0], [1]]) == [1, 1]
 
 
 def test_rows_of_more_cases_than_could_be_listed_are_merged():

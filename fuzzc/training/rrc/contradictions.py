@@ -21,18 +21,21 @@ def settled(table: DecisionTable) -> tuple[DecisionTable, list[tuple[int, ...]]]
     """
     first, case = _distinct(table.cells)
     disputed = np.isin(case, case[table.decisions != table.decisions[first][case]])
+    is_open = (table.cells == ANY).any(axis=1)
     dispute = _Dispute(table)
-    for row in first[(table.cells[first] == ANY).any(axis=1)].tolist():
-        rivals = dispute.overlapping(row) & ~dispute.deciding[table.decisions[row]]
-        if rivals:
+    for row in np.flatnonzero(is_open).tolist():
+        if rivals := dispute.rivals(row):
             disputed[[row, *members(rivals)]] = True
-    calm = first[~disputed[first]]
-    pieces = [piece for row in first[disputed[first]].tolist() for piece in dispute.pieces(row)]
+    calm, contested = first[~disputed[first]], np.sort(first[disputed[first]]).tolist()
+    pieces = [piece for row in contested for piece in dispute.pieces(row)]
     rows = np.column_stack([table.cells[calm], table.decisions[calm]])
     rows = np.vstack([rows, *pieces]).astype(np.int32)
     rows = rows[_distinct(rows)[0]]
-    consistent = DecisionTable(rows[:, :-1], rows[:, -1].astype(np.intp), table.sizes)
-    return consistent, sorted(dispute.groups)
+    # All the rows that speak of one written case are a group; two rows with ANY are a pair.
+    groups = {tuple(members(dispute.overlapping(row))) for row in contested if not is_open[row]}
+    for row in np.flatnonzero(is_open & disputed).tolist():
+        groups |= {(row, r) for r in members(dispute.rivals(row)) if r > row and is_open[r]}
+    return DecisionTable(rows[:, :-1], rows[:, -1].astype(np.intp), table.sizes), sorted(groups)
 
 
 def _distinct(cells: NDArray[np.int32]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -46,7 +49,7 @@ class _Dispute:
     def __init__(self, table: DecisionTable) -> None:
         self.table = table
         self.deciding = {d: table.deciding(d) for d in np.unique(table.decisions).tolist()}
-        self.groups: set[tuple[int, ...]] = set()
+        self.done: Bits = 0
         self.cuts = 0
 
     def overlapping(self, row: int) -> Bits:
@@ -58,18 +61,26 @@ class _Dispute:
                 rows &= holding[MISSING]
         return rows
 
+    def rivals(self, row: int) -> Bits:
+        return self.overlapping(row) & ~self.deciding[self.table.decisions[row]]
+
     def pieces(self, row: int) -> Iterator[list[int]]:
-        """The cells of each piece of a row, and then its decision."""
+        """The cells and then the decision of each piece of a row that no earlier call gave."""
         table = self.table
         pending = [(table.cells[row].tolist(), self.overlapping(row))]
         while pending:
             cells, rows = pending.pop()
             open_columns = [column for column, cell in enumerate(cells) if cell == ANY]
             partial = union(rows & ~table.holding[column][ANY] for column in open_columns)
-            if not partial or rows & self.deciding[table.decisions[row]] == rows:
-                yield [*cells, self._majority(rows)]
+            whole = rows ^ partial
+            if whole & self.done:
                 continue
-            rival = table.cells[next(members(partial))]
+            leader = self._majority(whole)
+            doubtful = partial & ~self.deciding[leader]
+            if self._majority(whole | doubtful) == leader:
+                yield [*cells, leader]
+                continue
+            rival = table.cells[next(members(doubtful))]
             column = next(column for column in open_columns if rival[column] != ANY)
             holding = table.holding[column]
             for value in range(table.sizes[column]):
@@ -78,13 +89,11 @@ class _Dispute:
             self.cuts += table.sizes[column]
             if self.cuts > MAX_PIECES:
                 raise FuzzcError(
-                    f"row {row + 1} and others with * contradict each other in more than "
-                    f"{MAX_PIECES:,} ways; leave out catch-all rows, or settle some by hand"
+                    f"rows with * contradict each other in more than {MAX_PIECES:,} ways, "
+                    f"as row {row + 1} does; make them overlap less"
                 )
+        self.done |= 1 << row
 
     def _majority(self, rows: Bits) -> int:
-        group = tuple(members(rows))
-        votes = Counter(self.table.decisions[list(group)].tolist())
-        if len(votes) > 1:
-            self.groups.add(group)
+        votes = Counter(self.table.decisions[list(members(rows))].tolist())
         return int(votes.most_common(1)[0][0])
