@@ -4,9 +4,12 @@
 #if defined(__GNUC__)
 #define FZ_INLINE static inline __attribute__((always_inline, unused))
 #define FZ_SHARED static __attribute__((noinline, unused))
+/* No instruction: it stops the compiler from copying rules to keep readings in registers. */
+#define FZ_REREAD(x) __asm__("" : "+r"(x))
 #else
 #define FZ_INLINE static inline
 #define FZ_SHARED static
+#define FZ_REREAD(x) (void)(x)
 #endif
 
 /* Under -ffast-math clang turns (x - a) * k into x * k - a * k, which loses a narrow ramp. */

@@ -109,8 +109,9 @@ def support(membership: Membership) -> Check | None:
         check = Check(membership.feature, 0, len(term.upper) - 1, codes)
         return check if len(codes) < len(term.upper) else None
     a, b, c, d = term.upper
-    lowest = float(np.nextafter(np.float32(a), np.float32(math.inf))) if a < b else a
-    highest = float(np.nextafter(np.float32(d), np.float32(-math.inf))) if c < d else d
+    with np.errstate(under="ignore"):
+        lowest = float(np.nextafter(np.float32(a), np.float32(math.inf))) if a < b else a
+        highest = float(np.nextafter(np.float32(d), np.float32(-math.inf))) if c < d else d
     if (lowest, highest) == (-math.inf, math.inf):
         return None
     return Check(membership.feature, lowest, highest)

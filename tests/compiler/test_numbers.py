@@ -59,6 +59,12 @@ def test_fast_math(tmp_path, model, integer, cc):
     assert verified(model, tmp_path, integer, cc=cc, cflags="-O3 -ffast-math").agreement.rows > 1000
 
 
+@both_kinds
+def test_generating_raises_no_floating_point_error(tmp_path, integer):
+    with np.errstate(all="raise"):
+        assert written(SIZES, tmp_path, integer).stat().st_size
+
+
 @both_forms
 @pytest.mark.parametrize("flags", ["", "-ffast-math"])
 def test_every_kind_of_nan_is_missing(tmp_path, form, flags):
