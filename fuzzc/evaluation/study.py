@@ -70,7 +70,7 @@ class Evaluation:
 def on_new_rows(model: Model, data: Dataset, failed_sensors: bool) -> Evaluation:
     trials = [(model, data)]
     failed = tuple(failures(trials, data)) if failed_sensors else ()
-    return Evaluation(None, _outcome(trials), *_baselines(data, data), {}, failed)
+    return Evaluation(None, _outcome(trials), *_baselines(data, data, data), {}, failed)
 
 
 def cross_validate(
@@ -81,6 +81,8 @@ def cross_validate(
     failed_sensors: bool,
     progress: Progress,
 ) -> Evaluation:
+    from fuzzc.training.rows import with_class_weights
+
     tests = [folds.of_row == fold for fold in np.unique(folds.of_row)]
     _warn_of_unseen_classes(data, folds)
     limits = list(dict.fromkeys([settings.max_rules, *sorted(sweep)]))
@@ -92,7 +94,8 @@ def cross_validate(
         for step, limit in enumerate(limits):
             progress("cross-validation", done * len(limits) + step, len(tests) * len(limits))
             trials[limit].append((_trained(training, variants[limit]), held_out))
-        baselines.append(_baselines(training, held_out))
+        weighted = with_class_weights(training, settings.class_weight)
+        baselines.append(_baselines(training, weighted, held_out))
     by_majority, by_threshold = map(pooled, zip(*baselines, strict=True))
     return Evaluation(
         folds.method,
@@ -118,9 +121,10 @@ def _warn_of_unseen_classes(data: Dataset, folds: Folds) -> None:
             _log.warning("class %r lies wholly in one fold, so it is tested unlearned", label)
 
 
-def _baselines(training: Dataset, test: Dataset) -> tuple[Scores, Scores]:
+def _baselines(training: Dataset, weighted: Dataset, test: Dataset) -> tuple[Scores, Scores]:
+    """The threshold is fitted to the same class weights as the rules that it stands beside."""
     constant = np.full(len(test.y), majority(training))
-    return compared(test, constant), compared(test, best_threshold(training).predict(test))
+    return compared(test, constant), compared(test, best_threshold(weighted).predict(test))
 
 
 def _outcome(trials: Sequence[Trial]) -> Outcome:

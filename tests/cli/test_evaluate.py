@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -94,3 +96,10 @@ def test_the_threshold_finds_the_one_feature_that_decides(column):
     table = pd.DataFrame({"noise": [1, 2, 3, 3, 2, 1], "x": column, "y": [0, 0, 0, 1, 1, 1]})
     data = api.read_table(table).data
     np.testing.assert_array_equal(best_threshold(data).predict(data), data.y)
+
+
+def test_the_threshold_gets_the_class_weights():
+    table = pd.DataFrame({"x": [1] * 30 + [9] * 60, "y": [1] * 10 + [0] * 80})
+    for class_weight, recall in ((None, 0), ("balanced", 1)):
+        result = api.cross_validate(table, replace(SETTINGS, class_weight=class_weight), folds=2)
+        assert result.threshold.recall[1] == recall
