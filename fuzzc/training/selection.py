@@ -20,14 +20,18 @@ def with_at_most(model: Model, most_rules: int, data: Dataset) -> Model:
         own = (votes[i] for i, rule in enumerate(rules) if rule.then == then and i != without)
         return sum(own, np.zeros(len(data.y)))
 
-    def right_without(place: int) -> float:
+    def outcome_without(place: int) -> tuple[float, int]:
+        """The weight of the rows labelled rightly, and the default that is then best."""
         trial = totals.copy()
         trial[rules[place].then] = total(rules[place].then, place)
-        labels = np.where(trial.any(axis=0), trial.argmax(axis=0), model.default)
-        return float(data.row_weights[labels == data.y].sum())
+        fired = trial.any(axis=0)
+        rest = np.bincount(data.y, data.row_weights * ~fired, len(totals))
+        right = data.row_weights[fired & (trial.argmax(axis=0) == data.y)].sum() + rest.max()
+        return float(right), int(rest.argmax()) if rest.any() else model.default
 
+    default = model.default
     while len(rules) > most_rules:
         totals[:] = [total(then, -1) for then in range(len(totals))]
-        place = max(range(len(rules)), key=right_without)
+        (_, default), place = max((outcome_without(place), place) for place in range(len(rules)))
         del rules[place], votes[place]
-    return replace(model, rules=tuple(rules))
+    return replace(model, rules=tuple(rules), default=default)

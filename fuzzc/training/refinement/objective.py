@@ -37,7 +37,8 @@ class Objective:
     """Prices are in units of `unit` nats, which the stages of refinement set."""
 
     def __init__(self, data: Dataset, vocabulary: Vocabulary) -> None:
-        self.vocabulary, self.classes, self.unit = vocabulary, len(data.classes), 1.0
+        self.vocabulary, self.classes = vocabulary, len(data.classes)
+        self.unit, self.ridge = 1.0, RIDGE
         count = vocabulary.columns.shape[1]
         self.rows = Rows(
             vocabulary.columns, aligned_zeros(self.classes, count), aligned_zeros(count)
@@ -82,7 +83,7 @@ class Objective:
             chances=np.empty_like(self.rows.targets),
             covariance=np.empty((size, size)),
         )
-        ridge = np.full(size, RIDGE)
+        ridge = np.full(size, self.ridge)
         ridge[: self.classes] = _BASE_RIDGE
         ridge[self._largest] = 1e9  # only differences between base votes matter, so one stays 0
         work = np.zeros((2, size))

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from fuzzc.model.reference import Floats
 from fuzzc.training.kernels import kernel
-from fuzzc.training.refinement import objective as settings
 from fuzzc.training.refinement.algebra import dot
 from fuzzc.training.refinement.likelihood import BLOCK, add_couplings
 from fuzzc.training.refinement.objective import Fit, Objective
@@ -82,7 +81,7 @@ def extensions(
     sums = np.zeros((packed.knot_starts[-1] + 1, LANES), np.float32)
     gains = np.empty(len(prices), np.float32)
     leaders = np.empty((len(words.glossaries), 2), np.intp)
-    two_way, ridge = objective.classes == 2, settings.RIDGE
+    two_way, ridge = objective.classes == 2, objective.ridge
     _scan(packed, column, *left[1:], ridge, two_way, prices, _BASIS, sums, gains, leaders)
     best = gains[leaders[:, 0]]
     best[packed.glossary_of[list(prefix)]] = -np.inf
@@ -114,7 +113,7 @@ def estimate(objective: Objective, fit: Fit, candidates: Sequence[Candidate]) ->
     )
     adaptation = np.einsum("cv,vw->cw", couplings, votes.covariance)
     curvature = np.maximum(curvature - np.einsum("cv,cv->c", adaptation, couplings), 0)
-    return Estimates(descent, curvature + 2 * settings.RIDGE, adaptation, couplings)
+    return Estimates(descent, curvature + 2 * objective.ridge, adaptation, couplings)
 
 
 @kernel

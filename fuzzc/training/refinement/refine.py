@@ -24,6 +24,8 @@ NOISE_POWER = 0.4
 FEATURE_POWER = 0.0
 CLASS_POWER = 0.0
 SOFT_POWER = 1.0
+PRUNING_RIDGE = 0.2
+FINAL_RIDGE = 1.0
 _MOST_ROWS = 30_000
 _MOST_CELLS = 2**23
 _MOST_RULES = 200
@@ -64,7 +66,11 @@ def refine(start: Model, data: Dataset, settings: Settings, progress: Progress) 
     objective.aim_at(targets)
     fit = search.grow(objective.refit(fit), offered)
     objective.aim_at(labels)
+    # The ridge is less on a weight split between two rules that say the same, so ease it to prune.
+    objective.ridge *= PRUNING_RIDGE
     fit = search.prune(objective.refit(fit))
+    objective.ridge *= FINAL_RIDGE / PRUNING_RIDGE
+    fit = objective.refit(fit)
 
     if settings.minimize:
         model, numbers = stated(fit, vocabulary, blank, classes)

@@ -111,7 +111,7 @@ class Search:
 
     def _ranked_additions(self, fit: Fit, pool: list[Candidate]) -> list[tuple[float, Candidate]]:
         """Each candidate's estimated gain less the price of its conditions, best first."""
-        pool = [c for c in pool if (c.then, c.terms) not in fit.rules][:MOST_CANDIDATES]
+        pool = _new(fit, pool)[:MOST_CANDIDATES]
         if not pool:
             return []
         found, prices = (
@@ -174,7 +174,8 @@ class Search:
         variants = _as_candidates(Draft(rule.then, terms) for terms in prefixes if terms)
         for prefix in prefixes + [rule.terms] * (len(rule.terms) < self.depth):
             found = extensions(objective, prefix, left, prices, EDIT_FEATURES)
-            variants += [candidate for _, candidate in found if candidate.terms != rule.terms]
+            variants += [candidate for _, candidate in found]
+        variants = _new(fit, variants)
         if not variants:
             return None
 
@@ -199,6 +200,11 @@ class Search:
 
 def _as_candidates(rules: Iterable[Draft]) -> list[Candidate]:
     return [Candidate(rule.then, rule.terms[:-1], rule.terms[-1]) for rule in rules]
+
+
+def _new(fit: Fit, candidates: list[Candidate]) -> list[Candidate]:
+    present = set(fit.rules)
+    return [each for each in candidates if (each.then, each.terms) not in present]
 
 
 def _with(fit: Fit, candidate: Candidate) -> tuple[list[Draft], Floats]:

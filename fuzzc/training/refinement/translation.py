@@ -1,5 +1,6 @@
 """Between a model's terms and the vocabulary's, in both directions."""
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,8 +26,8 @@ from fuzzc.training.refinement.objective import Draft, Fit
 from fuzzc.training.refinement.vocabulary import Vocabulary
 from fuzzc.training.terms import value_set
 
-# By how far along the knots a ramp is half way up; mirrored for one that falls.
-_LEVELS = (0.2, 0.35, 0.5, 0.8)
+# A ramp is named by how much it excludes, of the rows and of the range.
+_LEVELS = (0.17, 0.33, 0.47, 0.78)
 _RISING = ("not very low", "not low", "at least medium", "high", "very high")
 _FALLING = ("not very high", "not high", "at most medium", "low", "very low")
 _ABSENT_CLASS_LOGITS = 10.0
@@ -94,7 +95,7 @@ def _term(glossary: Glossary, index: int, feature: Feature) -> Term:
     mean = significant(min(1.0, glossary.degrees[-1, index]), 3)
     if glossary.corners is not None:
         shape = Trapezoid(*breakpoints(glossary.knots, glossary.corners[index]).tolist())
-        name = _name(shape, glossary, *glossary.corners[index].tolist())
+        name = _name(shape, glossary, glossary.corners[index].tolist(), mean)
         return NumericTerm(name, shape, shape, Interval(mean, mean))
     assert feature.categories is not None
     holds = np.full(len(feature.categories), glossary.degrees[-2, index])
@@ -103,16 +104,17 @@ def _term(glossary: Glossary, index: int, feature: Feature) -> Term:
     return replace(value_set(feature.categories, members), missing=Interval(mean, mean))
 
 
-def _name(shape: Trapezoid, glossary: Glossary, a: int, b: int, c: int, d: int) -> str:
-    last = len(glossary.knots) - 1
-    if a >= 0 and d <= last:
+def _name(shape: Trapezoid, glossary: Glossary, corners: list[int], mean: float) -> str:
+    (a, b, c, d), last = corners, len(glossary.knots) - 1
+    rises = a >= 0
+    if rises and d <= last:
         return f"about {number(shape.b)}" + (f" to {number(shape.c)}" if b < c else "")
-    low, high = (a, b) if a >= 0 else (c, d)
+    low, high = (a, b) if rises else (c, d)
     if not ((glossary.places > low) & (glossary.places < high)).any():
-        return f"at least {number(shape.b)}" if a >= 0 else f"at most {number(shape.c)}"
-    if a >= 0:
-        return _RISING[np.searchsorted(_LEVELS, (a + b) / 2 / last, "right")]
-    return _FALLING[np.searchsorted(_LEVELS, (2 * last - c - d) / 2 / last, "right")]
+        return f"at least {number(shape.b)}" if rises else f"at most {number(shape.c)}"
+    middle = (low + high) / 2 / last
+    excluded = ((middle if rises else 1 - middle) + 2 * (1 - mean)) / 3
+    return (_RISING if rises else _FALLING)[bisect(_LEVELS, excluded)]
 
 
 def _told_apart(terms: list[Term]) -> tuple[Term, ...]:
