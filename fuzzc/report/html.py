@@ -10,7 +10,7 @@ import numpy as np
 from fuzzc.evaluation.scores import scored
 from fuzzc.model import identity, reference
 from fuzzc.model.dataset import Dataset
-from fuzzc.model.text import interval_text, term_text
+from fuzzc.model.text import interval_text
 from fuzzc.model.types import Interval, Model
 from fuzzc.report import plots, text
 
@@ -73,7 +73,7 @@ def _feature(model: Model, index: int, used: list[int], data: Dataset | None) ->
     terms = [feature.terms[term] for term in used]
     rows = (np.empty(0), np.empty(0, np.intp)) if data is None else (data.x[:, index], data.y)
     plot = plots.plot(feature, terms, *rows)
-    meanings = [term_text(feature, term) for term in used]
+    meanings = [text.meaning_text(feature, term) for term in used]
     return {
         "name": feature.name,
         "exponent": text.exponent_text(feature),

@@ -113,7 +113,9 @@ def _bin_edges(view: Interval, values: Floats) -> Floats:
 
 def _bars(edges: Floats, view: Interval, values: Floats, y: NDArray[np.intp]) -> dict[int, str]:
     counts = {k: np.histogram(values[y == k], edges)[0] for k in np.unique(y).tolist()}
-    scale = HEIGHT / max(1, np.max(sum(counts.values())))
+    # Square roots, or one common reading would flatten every other bar.
+    totals = np.maximum(1, sum(counts.values()))
+    scale = HEIGHT / np.sqrt(totals * np.max(totals))
     across, floor = _across(edges, view), np.full(len(edges) - 1, float(HEIGHT))
     paths = {}
     for label, rows in counts.items():

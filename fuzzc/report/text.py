@@ -53,13 +53,20 @@ def exponent_text(feature: Feature) -> str:
     return "" if exponent == 1 else f"degrees raised to the power {exponent:.3g}"
 
 
+def meaning_text(feature: Feature, index: int) -> str:
+    """What a term's name leaves unsaid, which for a few categories may be nothing."""
+    term, shape = feature.terms[index], term_text(feature, index)
+    parts = [] if term.name in (shape, f"one of {shape}") else [shape]
+    if term.missing != NEVER:
+        parts.append(f"{interval_text(term.missing)} if missing")
+    return "; ".join(parts)
+
+
 def model_text(model: Model) -> str:
     """What `fuzzc show` prints, with no line break at the end."""
     lines = [f"{model.target}: {size_text(model)}", "", *_rule_lines(model)]
     for index, terms in used_terms(model).items():
-        feature = model.features[index]
-        if terms := [term for term in terms if not _explains_itself(feature, term)]:
-            lines += ["", *_feature_lines(feature, terms)]
+        lines += _feature_lines(model.features[index], terms)
     return as_text(lines)
 
 
@@ -91,17 +98,11 @@ def _rule_lines(model: Model) -> list[str]:
     return lines + [" " * (width + 4) + line for line in others]
 
 
-def _explains_itself(feature: Feature, index: int) -> bool:
-    term, meaning = feature.terms[index], term_text(feature, index)
-    return term.name in (meaning, f"one of {meaning}") and term.missing == NEVER
-
-
 def _feature_lines(feature: Feature, terms: list[int]) -> list[str]:
     exponent = exponent_text(feature)
-    lines = [f"{feature.name} ({exponent})" if exponent else feature.name]
-    width = min(24, max(len(feature.terms[index].name) for index in terms))
-    for index in terms:
-        term = feature.terms[index]
-        missing = "" if term.missing == NEVER else f"; {interval_text(term.missing)} if missing"
-        lines.append(f"  {term.name:<{width}}  {term_text(feature, index)}{missing}")
-    return lines
+    meanings = {feature.terms[i].name: text for i in terms if (text := meaning_text(feature, i))}
+    if not meanings:
+        return []
+    width = min(24, max(map(len, meanings)))
+    title = f"{feature.name} ({exponent})" if exponent else feature.name
+    return ["", title, *(f"  {name:<{width}}  {text}" for name, text in meanings.items())]
