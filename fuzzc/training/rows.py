@@ -43,7 +43,7 @@ def _evidence(weights: NDArray[np.float64]) -> NDArray[np.float64]:
     if positive.min() == 1 and positive.max() < 2**24 and (positive == np.floor(positive)).all():
         return weights
     relative: NDArray[np.float64] = weights / positive.max()
-    return relative * (len(positive) / relative.sum())
+    return relative * (len(positive) / float(relative.sum()))
 
 
 def _bits(x: NDArray[np.float32]) -> NDArray[np.uint32]:

@@ -11,13 +11,15 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba import extending
+from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
 LANES = 8
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(ir.IntType(32), LANES)
 _FUSE = ("contract",)
+_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
 def padded(count: int) -> int:
@@ -93,7 +95,7 @@ def _holds_vectors(array: Any) -> bool:
     return bool(array.dtype == types.float32 and array.layout == "C")
 
 
-@intrinsic
+@_intrinsic
 def load(typing: Any, array: Any, start: Any) -> Any:
     """The vector at a flat index of a contiguous float32 array."""
 
@@ -103,7 +105,7 @@ def load(typing: Any, array: Any, start: Any) -> Any:
     return (_vector(array, start), generate) if _holds_vectors(array) else None
 
 
-@intrinsic
+@_intrinsic
 def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[2], _address(context, builder, signature, values), align=4)
@@ -111,7 +113,7 @@ def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
     return (types.void(array, start, _vector), generate) if _holds_vectors(array) else None
 
 
-@intrinsic
+@_intrinsic
 def splat(typing: Any, scalar: Any) -> Any:
     return _vector(scalar), _lanewise(lambda builder, vector: vector)
 
@@ -120,17 +122,17 @@ def _if_above(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
 
 
-@intrinsic
+@_intrinsic
 def if_above(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return _vector(a, b, then, otherwise), _lanewise(_if_above)
 
 
-@intrinsic
+@_intrinsic
 def maximum(typing: Any, a: Any, b: Any) -> Any:
     return _vector(a, b), _lanewise(lambda builder, a, b: _if_above(builder, a, b, a, b))
 
 
-@intrinsic
+@_intrinsic
 def total(typing: Any, vector: Any) -> Any:
     """The sum of the lanes."""
 
@@ -168,19 +170,19 @@ def _exp2(*coefficients: float) -> Callable[..., Any]:
     return _lanewise(emit)
 
 
-@intrinsic
+@_intrinsic
 def rough_exp2(typing: Any, x: Any) -> Any:
     """Good to a relative 1e-4."""
     return _vector(_vector), _exp2(1.0, 0.69328293, 0.24221097, 0.05500893)
 
 
-@intrinsic
+@_intrinsic
 def exp2(typing: Any, x: Any) -> Any:
     """Good to float32's own rounding, nearly."""
     return _vector(_vector), _exp2(1.0, 0.69314698, 0.24022242, 0.05550734, 0.00967151, 0.00132647)
 
 
-@intrinsic
+@_intrinsic
 def log2(typing: Any, x: Any) -> Any:
     """The logarithm of a positive normal number, good to an absolute 1e-6."""
 
@@ -198,7 +200,7 @@ def log2(typing: Any, x: Any) -> Any:
     return _vector(_vector), _lanewise(emit)
 
 
-@intrinsic
+@_intrinsic
 def count_ones(typing: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.ctpop(values[0])

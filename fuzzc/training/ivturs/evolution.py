@@ -193,9 +193,10 @@ def _breed(population: Any, terms: Any, threshold: int) -> int:
         # HUX swaps exactly half of the bits that differ.
         swaps = rule_distance // 2
         for word in range(genes, codes.shape[1]):
-            differing, swapped = np.int64(codes[mother, word] ^ codes[father, word]), 0
+            differing: Any = np.int64(codes[mother, word] ^ codes[father, word])
+            swapped = 0
             while differing:
-                swap = np.int64(_uniform(population.random) * rule_distance < swaps)
+                swap = int(_uniform(population.random) * rule_distance < swaps)
                 swapped |= (differing & -differing) * swap
                 differing &= differing - 1
                 swaps -= swap

@@ -5,6 +5,7 @@ compatible rules' votes once. What differs between individuals sits in a table w
 slot: a feature's λ, a rule's log w (very low when it is left out), a missing reading's log degree.
 """
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,14 +66,14 @@ def pose(degrees: Degrees, rules: RuleBase) -> Problem:
     slots = np.empty(bounds.shape, np.uint32)
     slots[:] = np.append(slot_of, one)[:, None]
     means = []
-    for label in np.flatnonzero(degrees.missing.any(axis=1)[degrees.feature_of[used]]):
+    for label in np.flatnonzero(degrees.missing[degrees.feature_of[used]].any(axis=1)):
         absent = degrees.missing[degrees.feature_of[used[label]]]
         for bound in range(2):
             known = bounds[bound, label, ~absent], degrees.weights[~absent]
             means.append(_mean_votes(*known, slot_of[label], one, depth))
             slots[bound, label, absent], logs[bound, label, absent] = one + len(means), 1
 
-    fires = (bounds > 0)[:, local].all(axis=2)
+    fires = np.asarray((bounds > 0)[:, local].all(axis=2))
     y = np.repeat(np.arange(len(degrees.starts) - 1), np.diff(degrees.starts))
     own = rules.then[:, None] == y
     # A row that no rule of its class reaches is wrong for every individual.
@@ -126,7 +127,7 @@ def blocks(problem: Problem) -> list[tuple[int, int]]:
     row_ends = np.flatnonzero(problem.rewards) + 1
     pieces = min(8, 1 + len(problem.votes.slots) // _BLOCK_VOTES)
     cuts = [0, *(int(part[-1]) for part in np.array_split(row_ends, pieces) if len(part))]
-    return list(zip(cuts[:-1], cuts[1:], strict=True))
+    return list(pairwise(cuts))
 
 
 @kernel
@@ -167,7 +168,7 @@ def _list_votes(
 
 
 @subroutine
-def _run_total(votes: Any, start: int, stop: int, table: Any) -> Any:
+def _run_total(votes: Any, start: Any, stop: int, table: Any) -> Any:
     sums, depth = splat(0.0), np.uintp(len(votes.places))
     slots, logs = votes.slots.flat, votes.logs.flat
     for vote in range(np.uintp(start), np.uintp(stop)):

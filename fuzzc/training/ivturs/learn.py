@@ -27,7 +27,7 @@ _SPREAD_FROM_DEGREES = 2**17
 def ivturs(
     data: Dataset, settings: Settings, most_rows: int, spread: Spread, progress: Progress
 ) -> Model:
-    """Learn from a sample where there are more than `most_rows`, or more than memory should hold."""
+    """Learn from a sample where there are more than `most_rows`, or too many for memory."""
     model = Model(data.target, data.classes, int(data.class_totals.argmax()), data.features, ())
     labels = partition(sample(data, most_rows), settings)
     if not labels:
@@ -45,7 +45,7 @@ def ivturs(
     counts = Counter(label.feature for label in labels if label.name)
     tuned = sum(counts[f] for f in problem.features.tolist() if counts[f] == settings.labels)
     tuning = evolve(problem, tuned, settings, spread, progress)
-    model = _with_rules(model, labels, RuleBase(*(field[tuning.selected] for field in rules)))
+    model = _with_rules(model, labels, RuleBase._make(field[tuning.selected] for field in rules))
     return _with_exponents(model, problem.features.tolist(), tuning)
 
 

@@ -23,7 +23,7 @@ class Conjunctions(NamedTuple):
     """The summed lower degree over the class's rows."""
     confidence: NDArray[np.float32]
 
-    def take(self, chosen: NDArray[Any]) -> "Conjunctions":
+    def take(self, chosen: NDArray[Any] | slice) -> "Conjunctions":
         return Conjunctions(self.labels[chosen], self.support[chosen], self.confidence[chosen])
 
 
@@ -67,7 +67,7 @@ def mine(degrees: Degrees, then: int, settings: Settings) -> tuple[Conjunctions,
             scratch,
             *level,
         )
-        level = Conjunctions(*(array[:count] for array in level))
+        level = level.take(slice(count))
         found.append(level)
     return _candidates(found, degrees.do_not_care), bounded
 
@@ -130,7 +130,7 @@ def _join(
         for row in range(0, rows, LANES):
             store(scratch, row, conjoin(lower, parents, first, weights, row))
         for second in range(first + 1, first + 1 + joins[first]):
-            label = np.intp(parents[second, length - 1])
+            label = parents[second, length - 1]
             if feature_of[label] == feature_of[parents[first, length - 1]]:
                 continue
             support = total(_dot(lower, label, scratch, start, stop))

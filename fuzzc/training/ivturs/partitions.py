@@ -117,8 +117,8 @@ def as_term(label: Triangle, feature: Feature) -> Term:
         return value_set(feature.categories, {int(label.peak)})
 
     def shape(left: float, right: float) -> Trapezoid:
-        top = (foot if math.isinf(foot) else label.peak for foot in (left, right))
-        return Trapezoid(left, *top, right)
+        b, c = (foot if math.isinf(foot) else label.peak for foot in (left, right))
+        return Trapezoid(left, b, c, right)
 
     return NumericTerm(label.name, shape(*label.lower), shape(*label.upper))
 
@@ -146,7 +146,7 @@ def measure(labels: list[Triangle], data: Dataset) -> Degrees:
         ):  # a shoulder's side is NaN: fmin skips it
             sides = (readings - left) / (peak - left), (right - readings) / (right - peak)
         np.fmin(*sides, out=bound).clip(0, 1, out=bound)
-        for label in np.flatnonzero(missing.any(axis=1)[feature_of]):
+        for label in np.flatnonzero(missing[feature_of].any(axis=1)):
             absent = missing[feature_of[label]]
             present = weights[~absent].sum() or 1
             bound[label, absent] = (bound[label] * weights)[~absent].sum() / present

@@ -27,7 +27,8 @@ def screen(degrees: Degrees, then: int, candidates: Conjunctions, kt: int) -> Ru
     current, covered = aligned_zeros(2, len(degrees.weights))
     current[:] = degrees.weights
     count = _screen(
-        *degrees.bounds,
+        degrees.bounds[0],
+        degrees.bounds[1],
         degrees.weights,
         start,
         stop,

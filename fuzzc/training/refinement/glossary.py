@@ -69,7 +69,7 @@ def glossary(data: Dataset, feature: int) -> Glossary | None:
     mass = (np.bincount(below, weights - onward, count) + np.bincount(below + 1, onward, count))[
         :-1
     ]
-    mass /= mass.sum()
+    mass = mass / mass.sum()
     places = np.full(len(column), float(len(degrees)))
     places[known] = known_places
     degrees = np.vstack([degrees, np.einsum("k,kt->t", mass, degrees)])
@@ -129,7 +129,7 @@ def _degrees(knots: Floats, corners: NDArray[np.intp]) -> Floats:
 
 def _common_categories(codes: NDArray[np.intp], weights: Floats) -> tuple[Floats, Floats]:
     totals = np.bincount(codes, weights)
-    count = min(_MOST_CATEGORIES, np.count_nonzero(totals))
+    count = min(_MOST_CATEGORIES, int(np.count_nonzero(totals)))
     common = np.sort(np.argsort(-totals, kind="stable")[:count])
     knot_of = np.full(len(totals), float(count))
     knot_of[common] = np.arange(count)

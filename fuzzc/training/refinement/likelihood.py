@@ -39,7 +39,7 @@ class Votes(NamedTuple):
 def newton(
     rows: Any, votes: Any, ridge: Any, bar: float, tolerance: float, scratch: Any, work: Any
 ) -> float:
-    """Improve `votes.weights` and return the loss, or infinity once it clearly cannot pass `bar`."""
+    """Improve `votes.weights`. Returns the loss, or infinity once it clearly cannot pass `bar`."""
     weights, slope, step = votes.weights, work[0], work[1]
     best, length, promised = np.inf, 1.0, np.inf
     for _ in range(100):

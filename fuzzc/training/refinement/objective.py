@@ -66,7 +66,7 @@ class Objective:
 
     def condition_prices(self, rules: Sequence[Draft]) -> NDArray[np.float32]:
         """What one more condition would cost, for each term. A term is paid for only once."""
-        prices = (self.unit * (self._term_prices + CONDITION_PRICE)).astype(np.float32)
+        prices: NDArray[np.float32] = (self.unit * (self._term_prices + CONDITION_PRICE)).astype(np.float32)
         prices[[term for rule in rules for term in rule.terms]] = self.unit * CONDITION_PRICE
         return prices
 
@@ -75,6 +75,11 @@ class Objective:
 
     def fit(self, rules: Sequence[Draft], start: Floats, bar: float = math.inf) -> Fit:
         """Fit weights from `start`. A cost that cannot get below `bar` may come back infinite."""
+        if len(set(rules)) < len(rules):  # the ridge would gladly split a weight between twins
+            merged = dict.fromkeys(rules, 0.0)
+            for rule, weight in zip(rules, start[self.classes :], strict=True):
+                merged[rule] += weight
+            rules, start = list(merged), np.append(start[: self.classes], list(merged.values()))
         size, price = len(start), self.price(rules)
         votes = Votes(
             slots=self.slots(rules),

@@ -62,7 +62,7 @@ def refine(start: Model, data: Dataset, settings: Settings, progress: Progress) 
     targets, softness = softened(
         data, vocabulary, labels, fit.votes.chances[:, : len(data.y)].astype(np.float64)
     )
-    objective.unit *= PRICE * (fit.cost / uninformed) ** NOISE_POWER * (1 - softness) ** SOFT_POWER
+    objective.unit *= PRICE * max(fit.cost / uninformed, 0.1) ** NOISE_POWER * (1 - softness) ** SOFT_POWER
     objective.aim_at(targets)
     fit = search.grow(objective.refit(fit), offered)
     objective.aim_at(labels)

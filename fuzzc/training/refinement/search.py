@@ -9,6 +9,7 @@ import numpy as np
 from fuzzc.model.reference import Floats
 from fuzzc.training.refinement.objective import Draft, Fit, Objective
 from fuzzc.training.refinement.proposals import Candidate, estimate, extensions, residuals
+from fuzzc.training.refinement.vocabulary import Terms
 
 BEAM = 3
 SHORTLIST = 6
@@ -95,7 +96,8 @@ class Search:
         prices = objective.condition_prices(fit.rules)
         # With two classes, a rule's weight may take either sign, so one search serves both.
         for then in range(objective.classes if objective.classes > 2 else 1):
-            left, prefixes = residuals(objective, fit, then), [()]
+            left = residuals(objective, fit, then)
+            prefixes: list[Terms] = [()]
             for _ in range(self.depth):
                 found = {}
                 for prefix in prefixes:
@@ -184,7 +186,7 @@ class Search:
         shift = -weight * covariance / covariance[vote]
         descent = each.descent - np.einsum("cv,v->c", each.couplings, shift)
         curvature = each.curvature + each.adaptation[:, vote] ** 2 / covariance[vote]
-        paid = [float(sum(prices[term] for term in each.terms)) for each in (rule, *variants)]
+        paid = [float(sum(prices[term] for term in each.terms)) for each in (*_as_candidates([rule]), *variants)]
         nets = self._gains(descent, curvature) - weight**2 / covariance[vote] / 2
         nets += paid[0] - np.array(paid[1:])
         for index in np.argsort(-nets, kind="stable")[: _TRIALS + 1].tolist():
