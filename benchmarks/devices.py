@@ -5,6 +5,7 @@ Everything is built with -O2 and linked with --gc-sections; flash includes libra
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from fuzzc.training.settings import Settings
 
 CHIPS = ("cortex-m4f", "cortex-m0")
 FLOAT, INTEGER, FOREST = "fuzzc, float", "fuzzc, integer", "emlearn, forest of 100"
+FAST = "-DFUZZC_FAST"
 
 
 class Result(NamedTuple):
@@ -32,8 +34,10 @@ class Result(NamedTuple):
 
 def contenders(model: Model, table: Table) -> Iterator[tuple[str, Program]]:
     training, test = table.split(0)
-    yield FLOAT, programs.fuzzc_program(model, test.x)
-    yield INTEGER, programs.fuzzc_program(model, test.x, integer=True)
+    for name in (FLOAT, INTEGER):
+        program = programs.fuzzc_program(model, test.x, integer=name == INTEGER)
+        yield name, program
+        yield f"{name}, {FAST}", replace(program, cflags=(FAST,))
     yield "emlearn, tree", programs.emlearn_trees(1, training, test)
     yield "emlearn, forest of 10", programs.emlearn_trees(10, training, test)
     yield FOREST, programs.emlearn_trees(100, training, test)
@@ -85,7 +89,8 @@ def default_models(tables: Iterator[Table]) -> None:
     ratios = {name: np.divide(costs(means[FOREST]), costs(means[name])) for name in means}
     print_table(
         ["Against the forest of 100", "Times fewer instructions", "Times less flash"],
-        [["Float, M4F", *ratios[FLOAT][:2]], ["Integer, M0+", *ratios[INTEGER][2:]]],
+        [[f"{name}, M4F", *ratios[name][:2]] for name in ratios if name.startswith(FLOAT)]
+        + [[f"{name}, M0+", *ratios[name][2:]] for name in ratios if name.startswith(INTEGER)],
     )
     print(f"Integer labels equal the reference's on {np.mean(agreement):.3f}% of a table's rows.\n")
 

@@ -12,6 +12,13 @@
 #define FZ_REREAD(x) (void)(x)
 #endif
 
+/* -DFUZZC_FAST spends flash on a copy of the ramp routine for each condition. */
+#if defined(FUZZC_FAST)
+#define FZ_RAMP FZ_INLINE
+#else
+#define FZ_RAMP FZ_SHARED
+#endif
+
 /* Under -ffast-math clang turns (x - a) * k into x * k - a * k, which loses a narrow ramp. */
 #if defined(__clang__) && __clang_major__ >= 13
 #pragma clang fp reassociate(off)

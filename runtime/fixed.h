@@ -27,6 +27,7 @@ FZ_INLINE unsigned fz_category(const int16_t *x, unsigned count)
 }
 
 FZ_INLINE int32_t fz_rank(int32_t sum) { return sum; }
+FZ_INLINE int fz_is_zero(unsigned degree) { return degree == 0; }
 FZ_INLINE int32_t fz_half(int32_t sum) { return sum >> 1; }
 FZ_INLINE unsigned fz_degree(uint32_t height) { return (unsigned)(height >> 16); }
 FZ_INLINE int fz_is_partial(uint32_t height) { return height - 1 < FZ_FULL_HEIGHT - 1; }

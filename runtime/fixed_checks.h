@@ -1,17 +1,20 @@
-/* Range checks: false only if the reading is present and past `bound`, a constant. They test the
-   sign of the distance that a ramp goes on to use, so one subtraction serves both. */
-FZ_INLINE int fz_from(const int16_t *x, int bound)
+/* How many codes a reading lies past `first`, upward or downward. Negation in 16 bits leaves the
+   missing code the lowest, so it is the farthest in both directions. */
+FZ_INLINE int32_t fz_upward(const int16_t *x, int32_t first)
 {
-    return !(((uint32_t)*x - (uint32_t)bound) & FZ_SIGN) || *x == FZ_MISSING;
+    return -first - (int16_t)(uint16_t)(0u - (uint16_t)*x);
 }
 
-FZ_INLINE int fz_up_to(const int16_t *x, int bound)
+FZ_INLINE int32_t fz_downward(const int16_t *x, int32_t first) { return first - *x; }
+
+/* Range checks: false only if the reading is present and past `bound`. They test the sign of the
+   distance that a ramp goes on to use, so one subtraction serves both. */
+FZ_INLINE int fz_from(const int16_t *x, int32_t bound)
 {
-    return !(((uint32_t)bound - (uint32_t)*x) & FZ_SIGN);
+    return !((uint32_t)fz_upward(x, bound) & FZ_SIGN);
 }
 
-/* Cheaper, for a positive bound, since it lets negative codes pass. */
-FZ_INLINE int fz_from_unsigned(const int16_t *x, int bound)
+FZ_INLINE int fz_up_to(const int16_t *x, int32_t bound)
 {
-    return !(((uint32_t)(uint16_t)*x - (uint32_t)bound) & FZ_SIGN);
+    return !((uint32_t)fz_downward(x, bound) & FZ_SIGN);
 }

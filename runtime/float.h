@@ -25,7 +25,8 @@ FZ_INLINE unsigned fz_category(const float *x, unsigned count)
 }
 
 /* Floats that are not negative order as their bits do. */
-FZ_INLINE uint32_t fz_rank(float value) { return fz_bits(value); }
+FZ_INLINE int32_t fz_rank(float value) { return (int32_t)fz_bits(value); }
+FZ_INLINE int fz_is_zero(float degree) { return fz_bits(degree) == 0; }
 FZ_INLINE float fz_cut(float value) { return fz_bits(value) < FZ_NEGLIGIBLE ? 0.0f : value; }
 FZ_INLINE float fz_times(float vote, float degree) { return vote * degree; }
 FZ_INLINE float fz_half(float sum) { return 0.5f * sum; }

@@ -11,6 +11,9 @@ from fuzzc.model.types import CategoryTerm, Model
 
 Pass = Callable[[Plan], Plan]
 
+_UNKNOWN_SHARE = 1 / 3
+_MEAN_TO_SHARE = 1.5  # a term that is not 0 averages about 2/3
+
 
 def fold_exponents(plan: Plan) -> Plan:
     """(μ^λ2)^(1/λ1) is μ^(λ2/λ1), and needs no power at all where that is 1."""
@@ -58,7 +61,7 @@ def share_terms(plan: Plan) -> Plan:
 
 def order_factors(plan: Plan) -> Plan:
     """The factor most often 0 goes first, so that a target can leave a rule early."""
-    shares = [support_share(plan.model, m) for m in plan.memberships]
+    shares = [-sum(zero_shares(plan.model, m)) for m in plan.memberships]
     rules = tuple(
         replace(rule, factors=tuple(sorted(rule.factors, key=shares.__getitem__)))
         for rule in plan.rules
@@ -117,15 +120,23 @@ def support(membership: Membership) -> Check | None:
     return Check(membership.feature, lowest, highest)
 
 
-def support_share(model: Model, membership: Membership) -> float:
-    """The share of a feature's range, or of its categories, on which a term is above 0."""
+def zero_shares(model: Model, membership: Membership) -> tuple[float, float]:
+    """A guess at the shares of rows that lie below a term's support, and above it."""
     term, ends = membership.term, model.features[membership.feature].range
+    if term is None:
+        return 0.0, 0.0
     if isinstance(term, CategoryTerm):
-        return sum(degree > 0 for degree in term.upper) / len(term.upper)
-    if term is None or ends is None or ends.lower == ends.upper:
-        return 1.0
-    covered = min(term.upper.d, ends.upper) - max(term.upper.a, ends.lower)
-    return max(covered, 0.0) / (ends.upper - ends.lower)
+        return term.upper.count(0) / len(term.upper), 0.0
+    a, _, _, d = term.upper
+    below, above = (_UNKNOWN_SHARE * math.isfinite(foot) for foot in (a, d))
+    if ends is not None and (span := ends.upper - ends.lower):
+        below, above = (min(max(gap / span, 0.0), 1.0) for gap in (a - ends.lower, ends.upper - d))
+    # Readings often pile up at an end of the range. A trained term shows that in its degree for a
+    # missing reading, which is its mean.
+    piled = 1 - _MEAN_TO_SHARE * term.missing.upper if term.missing.upper else 0.0
+    if math.isinf(a) != math.isinf(d):
+        return (0.0, max(above, piled)) if math.isinf(a) else (max(below, piled), 0.0)
+    return below, above
 
 
 def _renumber(plan: Plan, stand_in: dict[int, int]) -> Plan:

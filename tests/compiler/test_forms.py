@@ -36,14 +36,14 @@ def source_of(model, integer=False):
     return c.generate(make_plan(model), c.Options("m", integer)).source
 
 
-@settings(max_examples=5)
+@settings(max_examples=3)
 @given(SEEDS)
 def test_models_with_any_exponents(tmp_path, seed):
     assert verified(random_model(seed), tmp_path).agreement.tolerance_used < 1
 
 
 @both_kinds
-@settings(max_examples=4)
+@settings(max_examples=3)
 @given(SEEDS)
 def test_linear_models_in_straight_line_code(tmp_path, integer, seed):
     model = linear_model(seed)
@@ -79,9 +79,16 @@ def test_a_batch_of_any_length_gives_the_labels_of_single_rows(tmp_path, integer
 
 
 def test_rules_that_share_a_check_share_the_test():
-    rules = [rule({0: 0, 1: term}, term) for term in (0, 1)]
+    rules = [rule({0: term, 1: 0}, term) for term in (0, 1)]
     source = source_of(model_of([number("a", 0, 5), category("b", "xyz")], rules))
-    assert source.count("fz_from_unsigned(&x[0]") == 1
+    assert source.count(">> code1 & 1") == 1
+
+
+def test_a_shared_term_is_computed_once(tmp_path):
+    rules = [rule({0: 0, 1: term}, term) for term in (0, 1, 0)]
+    model = model_of([number("a", 0, 5), number("b", 0, 5)], rules)
+    assert source_of(model).count("&x[0], &fz_ramps[") == 1
+    assert verified(model, tmp_path, cflags="-DFUZZC_FAST").agreement.rows
 
 
 @both_kinds

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+from fuzzc.compiler.c.scales import scale_of
 from fuzzc.model import reference
 from fuzzc.model.types import Feature, Interval
 from fuzzc.verification import chips
+from fuzzc.verification.c.integer import dequantize
 from tests.compiler.support import (
     INF,
     as_tables,
@@ -82,11 +84,13 @@ def test_a_large_model_is_tables_and_not_code(tmp_path, integer):
     wide = category("wide", [f"k{i}" for i in range(1000)])
     rules = [*model.rules, rule({20: 0}, 0, 3.0), rule({20: 1}, 1, 30.0)]
     model = model_of([*model.features, wide], rules, model.classes)
-    x = random_rows(model, 3)
+    x = random_rows(model, 500)
     source = written(model, tmp_path, integer)
     assert max(map(len, source.read_text().splitlines())) < 400
-    assert verified(model, tmp_path, integer).agreement.rows
-    rows = loaded(model, tmp_path, integer).quantize(x) if integer else x
-    cost = chips.measure("cortex-m4f", [source], "m_predict" + "_i16" * integer, rows)
+    compiled = loaded(model, tmp_path, integer)
+    rows = compiled.quantize(x) if integer else x
+    x = dequantize(list(map(scale_of, model.features)), rows) if integer else x
+    np.testing.assert_allclose(compiled.scores(rows), reference.scores(model, x), atol=0.01)
+    cost = chips.measure("cortex-m4f", [source], "m_predict" + "_i16" * integer, rows[:3])
     assert cost.flash < 30 * len(rules)
-    assert cost.returned.tolist() == reference.predict(model, x).tolist()
+    assert cost.returned.tolist() == reference.predict(model, x[:3]).tolist()

@@ -81,8 +81,10 @@ def test_equal_terms_are_shared_unless_their_missing_degrees_differ():
 
 
 def test_the_most_selective_factor_comes_first():
-    plan = make_plan(MODEL)
-    assert [plan.memberships[i].feature for i in plan.rules[0].factors] == [2, 0]
+    wide, narrow = (term(foot, 5, INF, INF, missing=0) for foot in (1, 4))
+    features = [replace(number(n, 0, 5), terms=(t,)) for n, t in (("a", wide), ("b", narrow))]
+    plan = make_plan(model_of(features, [rule({0: 0, 1: 0}, 0)]))
+    assert [plan.memberships[i].feature for i in plan.rules[0].factors] == [1, 0]
 
 
 @pytest.mark.parametrize(

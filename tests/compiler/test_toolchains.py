@@ -12,7 +12,6 @@ from tests.compiler.support import (
     linear_model,
     loaded,
     run,
-    verified,
     with_exponents,
     written,
 )
@@ -105,5 +104,15 @@ def test_the_uno_runs_a_hundred_rules_with_no_static_ram(tmp_path, model):
 
 @both_kinds
 def test_sixteen_bit_int_and_tables_in_flash(tmp_path, integer):
-    model = linear_model(2, features=3, rules=4)
-    assert verified(model, tmp_path, integer, on="atmega328p").chip_agreement.rows >= 100
+    for model in (LINEAR, POWERED):
+        x, on_host = random_rows(model, 20), loaded(model, tmp_path, integer)
+        build = chips.cross_compile(
+            chips.find_chip("atmega328p"), [tmp_path / "m.c"], tmp_path, (), ()
+        )
+        rows = on_host.quantize(x) if integer else x
+        for entry, wanted in [
+            ("m_predict" + "_i16" * integer, on_host.predict(x)),
+            ("m_status" + "_i16" * integer, on_host.status(x)),
+        ]:
+            assert chips.call(chips.link(build, entry), rows).returned.tolist() == wanted.tolist()
+        assert chips.call(chips.link(build, "m_self_test"), rows[:1]).returned.tolist() == [0]

@@ -30,6 +30,10 @@ class Weight(NamedTuple):
 class Arithmetic(Protocol):
     """A `bound` is 0 for the lower membership and 1 for the upper."""
 
+    @property
+    def check_cost(self) -> float:
+        """What one side of a check must save, in ramps, to repay its instructions and bytes."""
+
     def degree(self, value: float) -> str: ...
 
     def weight(self, rule: int) -> Weight: ...
@@ -44,6 +48,9 @@ class Arithmetic(Protocol):
 
     def limits(self, check: Check) -> Interval:
         """A check's ends as inputs, infinite where every input passes."""
+
+    def checks(self, check: Check) -> tuple[str, str]:
+        """The runtime functions that test its lowest and its highest end."""
 
     def input(self, value: float) -> str: ...
 

@@ -48,7 +48,7 @@ def generate(plan: Plan, options: Options) -> Code:
     unrolled = unroll(plan, numbers)
     kind = "fixed" if fixed else "float"
     parts = ["base", kind, f"{kind}_power", "names"]
-    parts += [f"{kind}_checks"] * bool(unrolled and plan.checks)
+    parts += [f"{kind}_checks"] * bool(unrolled)
     parts += ["batch", f"{kind}_ramps"] * bool(unrolled and unrolled.inline)
     scales = zip(model.features, integer.scales if integer else (), strict=False)
     context = {

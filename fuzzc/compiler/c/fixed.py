@@ -60,6 +60,7 @@ class FixedArithmetic:
     format: IntegerFormat
     bounds: dict[Membership, tuple[_Bound, _Bound]]
     weights: tuple[_Weight, ...]
+    check_cost = 0.3  # it shares its subtraction with the ramp
 
     def degree(self, value: float) -> str:
         return str(round(value * ONE))
@@ -102,6 +103,9 @@ class FixedArithmetic:
             lowest if lowest > -LARGEST_CODE else -math.inf,
             highest if highest < LARGEST_CODE else math.inf,
         )
+
+    def checks(self, check: Check) -> tuple[str, str]:
+        return "fz_from", "fz_up_to"
 
     def input(self, value: float) -> str:
         return str(int(min(max(value, -LARGEST_CODE), LARGEST_CODE)))

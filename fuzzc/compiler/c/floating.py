@@ -18,6 +18,7 @@ _EVERYWHERE = (-math.inf, -math.inf, math.inf, math.inf)
 @dataclass(frozen=True)
 class FloatArithmetic:
     plan: Plan
+    check_cost = 0.6
 
     def degree(self, value: float) -> str:
         return single(value)
@@ -46,9 +47,12 @@ class FloatArithmetic:
         ]
 
     def limits(self, check: Check) -> Interval:
-        # A check may let more through; one at a subnormal number would upset flush-to-zero modes.
-        ends = (check.lowest, check.highest)
-        return Interval(*(0.0 if abs(end) < 2.0**-126 else end for end in ends))
+        return Interval(check.lowest, check.highest)
+
+    def checks(self, check: Check) -> tuple[str, str]:
+        ends = self.plan.model.features[check.feature].range
+        unsigned = ends is not None and ends.lower >= 0 and self.limits(check).lower > 0
+        return "fz_from_unsigned" if unsigned else "fz_from", "fz_up_to"
 
     def input(self, value: float) -> str:
         return single(to_float32(value))

@@ -60,10 +60,10 @@ def string(text: str) -> str:
 
 
 def single(value: float) -> str:
-    """The nearest float32 as a literal. A subnormal one is exact, so no compiler warns of it."""
+    """The nearest float32 as a literal."""
     with np.errstate(under="ignore"):
         rounded = np.float32(value) + np.float32(0)  # never -0, whose bits are not 0
-    return f"{float(rounded).hex() if 0 < abs(rounded) < 2.0**-126 else rounded!s}f"
+    return f"{rounded!s}f"
 
 
 def braces(items: Iterable[object]) -> str:

@@ -59,6 +59,7 @@ class Tables:
     whole_powers: bool
     cached: int  # the first terms, which several rules share
     has_widths: bool  # whether classes that tie can differ in width
+    never_silent: bool  # one of the first two classes has a base vote, so no best score is 0
     leaves_early: bool
 
 
@@ -119,6 +120,10 @@ def make_tables(plan: Plan, numbers: Arithmetic) -> Tables:
         whole_powers=whole_powers,
         cached=min(sum(count > 1 for count in uses.values()), _MOST_CACHED),
         has_widths=len(bounds) > 1 or any(r.weight.lower < r.weight.upper for r in plan.rules),
+        never_silent=any(
+            not rule.factors and rule.then < 2 and weight.total != numbers.degree(0)
+            for rule, weight in zip(plan.rules, weights, strict=True)
+        ),
         leaves_early=bool(plan.checks),
     )
 

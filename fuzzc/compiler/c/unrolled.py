@@ -2,29 +2,29 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fuzzc.compiler.c.arithmetic import Arithmetic, Ramp, is_crisp
+from fuzzc.compiler.c.arithmetic import Arithmetic, is_crisp
 from fuzzc.compiler.c.tables import Row, membership_name
-from fuzzc.compiler.passes import support
-from fuzzc.compiler.plan import Check, Membership, Plan
+from fuzzc.compiler.passes import support, zero_shares
+from fuzzc.compiler.plan import Membership, Plan, PlannedRule
 from fuzzc.model.text import rule_text
-from fuzzc.model.types import CategoryTerm
+from fuzzc.model.types import CategoryTerm, NumericTerm
 
 # Past these sizes the tables are much smaller, and compile in linear time.
 _MOST_CHECKED = 400
 _MOST_INLINE = 128
 _MOST_CLASSES = 32
 _MASK_BITS = 32
-# What a check costs, as a share of the work that it can save in place and in the tables.
-_CHECK_COST_INLINE = 1 / 6
-_CHECK_COST_TABLES = 1 / 30
+# What a condition costs in the tables, and what testing a known degree costs, in ramps.
+_TABLE_COST = 10.0
+_ZERO_TEST_COST = 0.2
 
 
 class Vote(NamedTuple):
-    """One rule. Each step is a statement that weakens `vote`."""
+    """One rule. Each step is a statement that weakens `vote`; `lanes` are a batch's factors."""
 
     rule: int
     then: int
@@ -55,13 +55,6 @@ class Column(NamedTuple):
     name: str
 
 
-class _Factor(NamedTuple):
-    """A side or a set: the statement that applies it, and its degree on one lane of a batch."""
-
-    step: str
-    lane: str
-
-
 @dataclass(frozen=True)
 class Unrolled:
     """With `inline`, votes are computed in place; without, checks guard calls into the tables."""
@@ -70,7 +63,8 @@ class Unrolled:
     body: Block
     base_votes: dict[int, Vote]  # the one that each class's sum starts from
     columns: list[Column]
-    coded: list[Column]
+    coded: list[Column]  # the categories whose codes the body uses
+    shared: dict[int, Row]  # the degrees that are computed once, before the body
     ramps: list[Row]
     lanes: list[Row]
 
@@ -80,40 +74,37 @@ def unroll(plan: Plan, numbers: Arithmetic) -> Unrolled | None:
     if not plan.rules or model.condition_count + len(plan.rules) > _MOST_CHECKED:
         return None
     inline = _fits_inline(plan, numbers)
-    ramps: dict[str, Row] = {}
-    lanes: dict[str, Row] = {}
-    factors = [
-        _factors(plan, membership, numbers, ramps, lanes) if inline else []
-        for membership in plan.memberships
-    ]
-    cost = _CHECK_COST_INLINE if inline else _CHECK_COST_TABLES
-    tests = [_tests(plan, check, numbers, cost) for check in plan.checks]
+    terms = _Terms(plan, numbers, plan.memberships if inline else ())
     base_votes: dict[int, Vote] = {}
     guarded = []
     for index, rule in enumerate(plan.rules):
-        parts = [factor for i in rule.factors for factor in factors[i]]
-        note = f"{index}: {rule_text(model, model.rules[index])}"
-        steps = tuple(part.step for part in parts if part.step)
-        places = tuple(list(lanes).index(part.lane) for part in parts)
-        vote = Vote(index, rule.then, numbers.weight(index).shift, note, steps, places)
-        if inline and not rule.factors and rule.then not in base_votes:
+        factors = rule.factors if inline else ()
+        vote = Vote(
+            rule=index,
+            then=rule.then,
+            shift=numbers.weight(index).shift,
+            note=f"{index}: {rule_text(model, model.rules[index])}",
+            steps=tuple(step for i in factors for step in terms.steps[i]),
+            lanes=tuple(lane for i in factors for lane in terms.lanes_of[i]),
+        )
+        if inline and not factors and rule.then not in base_votes:
             base_votes[rule.then] = vote
         else:
-            guarded.append((tuple(test for i in rule.checks for test in tests[i]), vote))
+            guarded.append((tuple(_tests(plan, rule, numbers, inline, terms.shared)), vote))
     columns = [
         Column(f, len(model.features[f].categories or ()), model.features[f].name)
         for f in plan.features
     ]
-    coded = {check.feature for check, some in zip(plan.checks, tests, strict=True) if some}
-    coded |= {m.feature for m, parts in zip(plan.memberships, factors, strict=True) if parts}
+    checked = {check.feature for check in plan.checks}
     return Unrolled(
         inline=inline,
         body=_nest(guarded),
         base_votes=base_votes,
         columns=columns,
-        coded=[column for column in columns if column.categories and column.feature in coded],
-        ramps=list(ramps.values()),
-        lanes=list(lanes.values()),
+        coded=[c for c in columns if 0 < c.categories < _MASK_BITS and c.feature in checked],
+        shared=terms.shared,
+        ramps=terms.ramps,
+        lanes=terms.lanes,
     )
 
 
@@ -134,56 +125,74 @@ def _fits_inline(plan: Plan, numbers: Arithmetic) -> bool:
     return small and all(map(simple, plan.memberships))
 
 
-def _factors(
-    plan: Plan,
-    membership: Membership,
-    numbers: Arithmetic,
-    ramps: dict[str, Row],
-    lanes: dict[str, Row],
-) -> list[_Factor]:
-    """A membership's factors, whose table rows and lanes are added unless they are there."""
-    f, term = membership.feature, membership.term
-    name, lane = membership_name(plan.model, membership), f"lanes[{plan.features.index(f)}][row]"
+class _Terms:
+    """The code for each membership: `steps` for one row, and `lanes_of` for a batch."""
 
-    def side(ramp: Ramp) -> _Factor:
-        ramps.setdefault(ramp.row, Row(ramp.row, name))
-        rest = ", ".join([*map(str, ramp.arguments), f"&fz_ramps[{list(ramps).index(ramp.row)}]"])
-        step = f"vote = {ramp.function}(vote, &x[{f}], {rest});"
-        return _Factor(step, f"{ramp.function}_lane({lane}, {rest})")
+    def __init__(self, plan: Plan, numbers: Arithmetic, memberships: Iterable[Membership]) -> None:
+        self.steps: list[list[str]] = []
+        self.lanes_of: list[range] = []
+        self.shared: dict[int, Row] = {}
+        self.ramps: list[Row] = []
+        self.lanes: list[Row] = []
+        uses = Counter(i for rule in plan.rules for i in rule.factors)
+        for index, membership in enumerate(memberships):
+            f, term = membership.feature, membership.term
+            name = membership_name(plan.model, membership)
+            lane, first = f"lanes[{plan.features.index(f)}][row]", len(self.lanes)
+            if isinstance(term, CategoryTerm):
+                count, missing = len(term.upper), numbers.degree(term.missing.upper)
+                members = _mask(code for code, degree in enumerate(term.upper) if degree)
+                known = f"fz_choose(({lane} & {members}) != 0, FZ_ONE, 0)"
+                choice = f"fz_choose({lane} == {_mask([count])}, {missing}, {known})"
+                self.lanes.append(Row(choice, name))
+                self.steps.append([f"if (code{f} == {count}) vote = fz_weaken(vote, {missing});"])
+            else:
+                steps, degree = [], "FZ_ONE"
+                for ramp in numbers.ramps(membership):
+                    rest = ", ".join([*map(str, ramp.arguments), f"&fz_ramps[{len(self.ramps)}]"])
+                    self.ramps.append(Row(ramp.row, name))
+                    self.lanes.append(Row(f"{ramp.function}_lane({lane}, {rest})", name))
+                    steps.append(f"vote = {ramp.function}(vote, &x[{f}], {rest});")
+                    degree = f"{ramp.function}({degree}, &x[{f}], {rest})"
+                if uses[index] > 1:
+                    self.shared[index] = Row(degree, name)
+                    steps = [f"vote = fz_weaken(vote, term{index});"]
+                self.steps.append(steps)
+            self.lanes_of.append(range(first, len(self.lanes)))
 
-    if isinstance(term, CategoryTerm):
-        count, missing = len(term.upper), numbers.degree(term.missing.upper)
-        members = _mask(code for code, degree in enumerate(term.upper) if degree)
-        step = f"if (code{f} == {count}) vote = fz_weaken(vote, {missing});"
-        known = f"fz_choose(({lane} & {members}) != 0, FZ_ONE, 0)"
-        factors = [_Factor(step, f"fz_choose({lane} == {_mask([count])}, {missing}, {known})")]
-    else:
-        factors = [side(ramp) for ramp in numbers.ramps(membership)]
-    for factor in factors:
-        lanes.setdefault(factor.lane, Row(factor.lane, name))
-    return factors
 
-
-def _mask(codes: Iterator[int] | list[int]) -> str:
+def _mask(codes: Iterable[int]) -> str:
     return f"UINT32_C({sum(1 << code for code in codes):#x})"
 
 
-def _tests(plan: Plan, check: Check, numbers: Arithmetic, cost: float) -> list[str]:
-    """The sides of a check that reject enough of the feature's range to repay their cost."""
-    f, feature = check.feature, plan.model.features[check.feature]
-    if check.categories is not None:
-        count = len(feature.categories or ())
-        return [f"({_mask([*check.categories, count])} >> code{f} & 1)"] * (count < _MASK_BITS)
-    low, high = feature.range or (-math.inf, math.inf)
-    worthwhile = cost * (high - low)
-    lowest, highest = numbers.limits(check)
-    tests = []
-    if lowest > -math.inf and check.lowest - low >= worthwhile:
-        function = "fz_from_unsigned" if low >= 0 and lowest > 0 else "fz_from"
-        tests.append((check.lowest - low, f"{function}(&x[{f}], {numbers.input(lowest)})"))
-    if highest < math.inf and high - check.highest >= worthwhile:
-        tests.append((high - check.highest, f"fz_up_to(&x[{f}], {numbers.input(highest)})"))
-    return [test for _, test in sorted(tests, reverse=True)]
+def _tests(
+    plan: Plan, rule: PlannedRule, numbers: Arithmetic, inline: bool, shared: dict[int, Row]
+) -> Iterator[str]:
+    """The sides of a rule's checks that are likely to save more work than they cost."""
+    checks = {plan.checks[i].feature: plan.checks[i] for i in rule.checks}
+    ramps = [
+        i
+        for i in rule.factors
+        if isinstance(plan.memberships[i].term, NumericTerm) and i not in shared
+    ]
+    work = len(ramps) if inline else _TABLE_COST * len(rule.factors)
+    for index in rule.factors:
+        membership = plan.memberships[index]
+        f, check = membership.feature, checks.get(membership.feature)
+        feature, shares = plan.model.features[f], zero_shares(plan.model, membership)
+        if check is None:
+            continue
+        if check.categories is not None:
+            if (count := len(feature.categories or ())) < _MASK_BITS:
+                yield f"({_mask([*check.categories, count])} >> code{f} & 1)"
+        elif index in shared:
+            if sum(shares) * work >= _ZERO_TEST_COST:
+                yield f"!fz_is_zero(term{index})"
+        else:
+            sides = zip(shares, numbers.limits(check), numbers.checks(check), strict=True)
+            for share, bound, function in sorted(sides, reverse=True):
+                if math.isfinite(bound) and share * work >= numbers.check_cost:
+                    yield f"{function}(&x[{f}], {numbers.input(bound)})"
 
 
 def _nest(guarded: list[tuple[tuple[str, ...], Vote]], outer: tuple[str, ...] = ()) -> Block:
