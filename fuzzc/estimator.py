@@ -16,8 +16,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fuzzc import api
 from fuzzc.data.frames import block_rows
 from fuzzc.data.options import Columns
-from fuzzc.data.rows import read_rows
-from fuzzc.data.table import numbered_names
+from fuzzc.data.rows import columns_of, read_rows
+from fuzzc.data.table import Table, numbered_names
 from fuzzc.data.training import dataset_from_arrays
 from fuzzc.data.vocabulary import all_numbers
 from fuzzc.errors import FuzzcError
@@ -210,12 +210,12 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"X has {width} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input"
             )
-        names = list(getattr(self, "feature_names_in_", numbered_names(width)))
-        wanted = [feature.name for feature in self.model_.features]
-        if names == wanted or not set(wanted) <= set(names):
-            return slice(None)
-        places = {name: index for index, name in enumerate(names)}
-        return [places[name] for name in wanted]
+        named = hasattr(self, "feature_names_in_")
+        names = tuple(self.feature_names_in_) if named else numbered_names(width)
+        found = columns_of(self.model_.features, Table("X", names, iter(()), named=named))
+        places: dict[str | None, int] = {name: index for index, name in enumerate(names)}
+        kept = [places.get(name, 0) for name in found]  # no rule reads a feature without a column
+        return slice(None) if kept == list(range(width)) else kept
 
 
 def load(model: api.ModelLike) -> FuzzyRuleClassifier:

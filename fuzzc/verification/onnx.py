@@ -100,6 +100,24 @@ def embedded_interface(content: bytes) -> Interface | None:
     return interface
 
 
+def signature_changes(old: bytes, new: bytes) -> list[str]:
+    """What a caller of one file would miss in the other, beyond features and codes."""
+    from onnx import ModelProto
+
+    before, after = (ModelProto.FromString(content).graph for content in (old, new))
+    was_named, is_named = ([i.name for i in graph.input] != ["X"] for graph in (before, after))
+    changes = []
+    if was_named != is_named:
+        changes.append(f"it was compiled {'with' if was_named else 'without'} --named-inputs")
+    kinds = {output.name: output.type.tensor_type.elem_type for output in after.output}
+    for output in before.output:
+        if output.name not in kinds:
+            changes.append(f"output {output.name!r} is gone; --status keeps it")
+        elif kinds[output.name] != output.type.tensor_type.elem_type:
+            changes.append(f"output {output.name!r} has another type")
+    return changes
+
+
 @contextmanager
 def _blaming_the_file(cause: str) -> Iterator[None]:
     try:

@@ -165,7 +165,7 @@ def test_pipeline_and_grid_search(iris):
 
 def test_like_keeps_the_order_of_features_for_frames_and_arrays(iris):
     X, y, old = iris
-    backwards = X.iloc[:, ::-1]
+    backwards = X.iloc[:, ::-1].rename(columns=str.upper)
     new = quick(like=old.model_).fit(backwards, y)
     assert [feature.name for feature in new.model_.features] == list(X)
     assert new.predict(backwards.to_numpy()).tolist() == new.predict(X).tolist()

@@ -68,8 +68,8 @@ def test_node_count_does_not_grow():
 
 
 def test_only_what_the_model_has_gets_nodes():
-    assert {"Pow", "GatherElements"} <= set(operators(compiled(PUMP)))
-    assert not {"Pow", "GatherElements", "ThresholdedRelu"} & set(operators(compiled(ramps(3, 9))))
+    assert {"Pow", "Round"} <= set(operators(compiled(PUMP)))
+    assert not {"Pow", "Round", "ThresholdedRelu"} & set(operators(compiled(ramps(3, 9))))
     equal = replace(PUMP.features[0], lambda1=3.0, lambda2=3.0)
     assert "Pow" not in operators(compiled(replace(PUMP, features=(equal, PUMP.features[1]))))
 

@@ -1,12 +1,14 @@
 """Verification catches a graph that is wrong, and says so in one line where it cannot run."""
 
+from dataclasses import replace
+
 import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
 
 from fuzzc.verification.compare import VerificationError, verify
-from fuzzc.verification.onnx import embedded_interface, onnx_runner
+from fuzzc.verification.onnx import embedded_interface, onnx_runner, signature_changes
 from tests.onnx.support import compiled
 from tests.support import PUMP, random_model
 
@@ -22,7 +24,7 @@ def with_constant_changed(result, change):
 
 
 def one_percent_more(values):
-    values.flat[np.flatnonzero(values)[0]] *= 1.01
+    values.flat[values.argmax()] *= 1.01
     return values
 
 
@@ -64,3 +66,16 @@ def test_a_missing_output_is_named():
     del proto.graph.output[2]
     with pytest.raises(VerificationError, match="no output 'scores'"):
         verify(PUMP, onnx_runner(PUMP, proto.SerializeToString()))
+
+
+def test_signature_changes_name_what_a_caller_would_miss():
+    plain, full = compiled(PUMP), compiled(PUMP, named_inputs=True, status=True)
+    assert signature_changes(plain, compiled(PUMP, status=True)) == []
+    assert signature_changes(plain, full) == ["it was compiled without --named-inputs"]
+    assert signature_changes(full, plain) == [
+        "it was compiled with --named-inputs",
+        "output 'status' is gone; --status keeps it",
+        "output 'margin' is gone; --status keeps it",
+    ]
+    whole, halves = (compiled(replace(PUMP, classes=c)) for c in ((1.0, 2.0), (1.0, 2.0, 2.5)))
+    assert signature_changes(whole, halves) == ["output 'label' has another type"]

@@ -56,15 +56,14 @@ class Product(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sums:
-    """scores = base + Σ products[i] × weights[i], where `base` and `weights[i]` are [classes, 2].
+    """scores = Σ products[i] × weights[i], where `weights[i]` is [classes, (lower, upper)].
 
-    With `exact_zeros` each product is a whole vote, which must be set to 0 when negligible.
-    There is always a product: if the model has none, one without factors or weight.
+    The first product has no factors, and carries the base votes. With `exact_zeros` each of the
+    others is a whole vote, which must be set to 0 when it is negligible.
     """
 
     products: tuple[Product, ...]
     weights: NDArray[np.float64]
-    base: NDArray[np.float64]
     exact_zeros: bool
 
 
@@ -83,12 +82,11 @@ def lower(plan: Plan, exact_zeros: bool) -> Sums:
         size = f"{plan.model.rule_count:,} rules and {len(base):,} classes"
         raise FuzzcError(f"{size} are too many for an ONNX file, which holds 2 GB; compile to C")
     exact_zeros = exact_zeros or bool(base.max() < _SOLID_BASE_VOTE)
-    weights: dict[Product, NDArray[np.float64]] = {}
+    weights = {Product((), 1.0): base}
     for factors, weight, then, bound in votes:
         product = Product(factors, float(np.float32(weight)) if exact_zeros else 1.0)
         weights.setdefault(product, np.zeros_like(base))[then, bound] += weight / product.gain
-    weights = weights or {Product((), 1.0): np.zeros_like(base)}
-    return Sums(tuple(weights), np.array(list(weights.values())), base, exact_zeros)
+    return Sums(tuple(weights), np.array(list(weights.values())), exact_zeros)
 
 
 def _factors(membership: Membership, bound: int) -> list[Factor]:

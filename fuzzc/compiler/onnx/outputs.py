@@ -25,19 +25,17 @@ def add_prediction(graph: Graph, model: Model, sums: Sums, votes: str) -> str:
     count = len(model.classes)
     preference = model.sharpness / 2 * (1 - _PER_PLACE * np.arange(count))
     blend = np.outer(preference, [1 + _PER_WIDTH, 1 - _PER_WIDTH])
-    base = (sums.base * blend).sum(axis=-1)
-    base[model.default] += model.sharpness * NEGLIGIBLE**2  # decides only if nothing fires
+    weights = (sums.weights * blend).sum(axis=-1)
+    weights[0, model.default] += model.sharpness * NEGLIGIBLE**2  # decides only if nothing fires
     wide = graph.node("wide", "Cast", votes, to=TensorProto.DOUBLE)
-    logits = graph.node("logits", "Gemm", wide, (sums.weights * blend).sum(axis=-1), base, transA=1)
+    logits = graph.node("logits", "Gemm", wide, weights, transA=1)
     _add_label(graph, model, logits)
 
     narrow = graph.node("narrow", "Cast", logits, to=TensorProto.FLOAT)
     graph.output("probabilities", TensorProto.FLOAT, [count], "Softmax", narrow)
 
-    weights = floats(sums.weights.reshape(-1, 2 * count))
-    flat = graph.node("sums", "Gemm", votes, weights, floats(sums.base.ravel()), transA=1)
-    shape = np.array([0, count, 2], np.int64)
-    graph.output("scores", TensorProto.FLOAT, [count, 2], "Reshape", flat, shape)
+    by_class = graph.node("sums", "MatMul", floats(sums.weights.transpose(1, 2, 0)), votes)
+    graph.output("scores", TensorProto.FLOAT, [count, 2], "Transpose", by_class, perm=[2, 0, 1])
     return logits
 
 
@@ -48,7 +46,7 @@ def _add_label(graph: Graph, model: Model, logits: str) -> None:
         graph.output("label", kind, [], "ArgMax", logits, axis=1, keepdims=0)
     else:
         winner = graph.node("winner", "ArgMax", logits, axis=1, keepdims=0)
-        graph.output("label", kind, [], "Gather", labels, winner)
+        graph.output("label", kind, [], "GatherElements", labels, winner)
 
 
 def _label_table(classes: tuple[Label, ...]) -> NDArray[Any]:
