@@ -3,14 +3,14 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 DEMO := build/demo
 
-.PHONY: demo test lint clean
+.PHONY: demo test lint onnx-runtimes clean
 
 demo: $(VENV)/.runs
 	$(BIN)/fuzzc train examples/data/wine.csv -o $(DEMO)/wine.json
 	$(BIN)/fuzzc compile $(DEMO)/wine.json -o $(DEMO)/wine.c
 	$(BIN)/fuzzc compile $(DEMO)/wine.json -o $(DEMO)/wine.onnx
-	$(CC) -std=c99 -O2 -I$(DEMO) examples/c/*.c $(DEMO)/wine.c -o $(DEMO)/classify
-	$(DEMO)/classify
+	$(CC) -std=c99 -O2 -I$(DEMO) examples/c/main.c $(DEMO)/wine.c -o $(DEMO)/wine
+	$(DEMO)/wine
 
 test: $(VENV)/.develops
 	$(BIN)/pytest -n auto -q -rs
@@ -21,8 +21,14 @@ lint: $(VENV)/.develops
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# The oldest ONNX Runtime for Python 3.11, and the one for the web. Tests skip them if absent.
+onnx-runtimes:
+	$(PYTHON) -m venv .venv-onnx
+	.venv-onnx/bin/pip install --quiet onnxruntime==1.15.0 'numpy<2'
+	npm install --prefix .venv-onnx --silent --no-save --no-package-lock --ignore-scripts onnxruntime-web
+
 clean:
-	rm -rf build $(VENV)
+	rm -rf build .venv-onnx $(VENV)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

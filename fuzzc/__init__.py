@@ -34,9 +34,11 @@ if TYPE_CHECKING:
     from fuzzc.estimator import FuzzyRuleClassifier, load
     from fuzzc.model.reference import Status
     from fuzzc.model.types import Model
+    from fuzzc.verification.c.compiled import CompiledModel
 
 __all__ = [
     "Columns",
+    "CompiledModel",
     "FuzzcError",
     "FuzzyRuleClassifier",
     "Model",
@@ -64,6 +66,7 @@ __all__ = [
 
 # Every other name is fuzzc.api's.
 _HOMES = {
+    "CompiledModel": "fuzzc.verification.c.compiled",
     "FuzzyRuleClassifier": "fuzzc.estimator",
     "load": "fuzzc.estimator",
     "Model": "fuzzc.model.types",

@@ -15,7 +15,7 @@ from fuzzc.model.types import Model
 from fuzzc.verification.c.interface import MAX_HEADER_BYTES, read_interface
 from fuzzc.verification.compare import VerificationError
 from fuzzc.verification.findings import Checks, Findings, examine_c, examine_onnx
-from fuzzc.verification.onnx import embedded_interface, embedded_metadata
+from fuzzc.verification.onnx import embedded_interface, embedded_metadata, signature_changes
 from fuzzc.verification.runner import Rows
 from fuzzc.verification.tools import scratch_folder
 
@@ -57,7 +57,7 @@ def compile_model(
     with scratch_folder() as draft:
         write_files({draft / path: content for path, content in files.items()})
         if not options.force:
-            _guard(home / main, _interface(draft / main) or {})
+            _guard(home / main, draft / main)
         try:
             findings = _examine(model, draft / main, rows, options, options.verify)
         except VerificationError as error:
@@ -130,9 +130,9 @@ def _examine(model: Model, main: Path, rows: Rows | None, checks: Checks, run: b
     return examine_onnx(model, main, rows) if run else Findings()
 
 
-def _guard(main: Path, new: Interface) -> None:
+def _guard(main: Path, draft: Path) -> None:
     """Refuse to replace an output under callers that the new one would mislead."""
-    old, header = _interface(main), main.with_suffix(".h")
+    old, new, header = _interface(main), _interface(draft) or {}, main.with_suffix(".h")
     if old is None:
         if main.suffix == ".c" and header.is_file() and header.stat().st_size:
             raise FuzzcError(f"{header} is not fuzzc's; pass --force to overwrite it")
@@ -142,6 +142,8 @@ def _guard(main: Path, new: Interface) -> None:
             f"{main} has another interface, so code that calls it would go wrong:{_list(changes)}\n"
             "Retrain with --like OLD.json to keep the interface, or pass --force"
         )
+    if main.suffix == ".onnx" and (changes := signature_changes(*map(Path.read_bytes, (main, draft)))):
+        raise FuzzcError(f"{main} would lose what its callers use:{_list(changes)}\nOr pass --force")
     for change in identity.additions(old, new):
         _log.info("Since the last %s: %s", main.name, change)
     if newly_read := identity.newly_read(old, new):

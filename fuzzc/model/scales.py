@@ -9,16 +9,17 @@ MISSING_CODE = -32768
 LARGEST_CODE = 32767
 
 
-def scale_for(readings: Interval) -> Scale:
+def scale_for(readings: Interval, common: float | None = None) -> Scale:
     """A scale whose codes reach past `readings` by at least half their span on each side.
 
-    The step is 1, 2 or 5 times a power of ten, so decimal readings are coded without loss.
+    The step is 1, 2 or 5 times a power of ten, so decimal readings are coded without loss. Where
+    it is too coarse for that, a `common` reading at least gets a code of its own.
     """
     span = readings.upper - readings.lower or abs(readings.upper) or 1.0
     finest = 1.1 * span / LARGEST_CODE
     decade = math.floor(math.log10(finest))
     step = next(s for m in (1, 2, 5, 10) if (s := float(f"{m}e{decade}")) >= finest)
-    if max(-readings.lower, readings.upper) + span / 2 <= LARGEST_CODE * step:
-        return Scale(step)
-    middle = (readings.lower + readings.upper) / 2
-    return Scale(step, significant(round(middle / (1000 * step)) * 1000 * step, 15))
+    offset = round(math.remainder(common or 0, step), 4 - decade) + 0.0
+    if max(-readings.lower, readings.upper) + span / 2 >= (LARGEST_CODE - 1) * step:
+        offset += round((readings.lower + readings.upper) / 2 / (1000 * step)) * 1000 * step
+    return Scale(step, significant(offset, 15))

@@ -1,12 +1,13 @@
 """Record each numeric feature's training range and integer scale."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fuzzc.model.dataset import Dataset
-from fuzzc.model.numbers import to_breakpoint
+from fuzzc.model.numbers import shortest, to_breakpoint
 from fuzzc.model.scales import scale_for
 from fuzzc.model.types import Feature, Interval
 
@@ -26,11 +27,18 @@ def with_ranges(data: Dataset) -> Dataset:
         if feature.categories is not None or lows[index] > highs[index]:
             return feature
         seen = Interval(lows[index], highs[index])
-        coded = feature.range or _without_far_outliers(ranked[index, : counts[index]], seen)
-        scale = feature.scale or scale_for(Interval(*map(to_breakpoint, coded)))
+        bulk = ranked[index, : counts[index]]
+        coded = feature.range or _without_far_outliers(bulk, seen)
+        scale = feature.scale or scale_for(Interval(*map(to_breakpoint, coded)), _common(bulk))
         return replace(feature, range=feature.range or seen, scale=scale)
 
     return replace(data, features=tuple(complete(*pair) for pair in enumerate(data.features)))
+
+
+def _common(ranked: NDArray[np.float32]) -> float | None:
+    """A reading that a tenth of the rows share, if there is one."""
+    deciles = ranked[:: 1 + len(ranked) // 10].tolist()
+    return next((shortest(low) for low, high in pairwise(deciles) if low == high), None)
 
 
 def _without_far_outliers(ranked: NDArray[np.float32], seen: Interval) -> Interval:

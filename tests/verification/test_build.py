@@ -211,3 +211,13 @@ def test_compiled_code_is_called_on_numpy_batches(tmp_path, integer):
         compiled.predict(x[:, :1])
     if integer:
         assert (compiled.predict(compiled.quantize(x)) == compiled.predict(x)).all()
+
+
+def test_an_onnx_file_keeps_the_inputs_and_outputs_that_callers_use(tmp_path):
+    out = tmp_path / "pump.onnx"
+    compile_model(PUMP, out, Options(status=True))
+    with pytest.raises(FuzzcError, match="'status' is gone"):
+        compile_model(PUMP, out)
+    with pytest.raises(FuzzcError, match="without --named-inputs"):
+        compile_model(PUMP, out, Options(status=True, named_inputs=True))
+    assert compile_model(PUMP, out, Options(force=True)).files

@@ -1,0 +1,42 @@
+"""`fuzzc train` on long, wide and many-class tables: the whole process, from CSV."""
+
+import tempfile
+from pathlib import Path
+
+from benchmarks.processes import fuzzc, write_table
+from benchmarks.tables import print_table
+from fuzzc import api
+
+IVTURS = "--no-refine --no-minimize"
+RUNS = [
+    (10_000, 20, 5, ""),
+    (100_000, 20, 5, ""),
+    (1_000_000, 20, 5, ""),
+    (2_000, 1_000, 2, ""),
+    (20_000, 20, 50, ""),
+    (5_000, 20, 5, f"{IVTURS} --threads 1"),
+    (50_000, 20, 5, f"{IVTURS} --threads 1"),
+    (50_000, 20, 5, f"{IVTURS} --threads 2"),
+    (1_000_000, 20, 5, "--no-refine"),
+    (2_000, 1_000, 2, "--no-refine"),
+]
+
+
+def measure(folder: Path, rows: int, features: int, classes: int, options: str) -> list[object]:
+    table, model = write_table(folder / "table.csv", rows, features, classes), folder / "model.json"
+    cost = fuzzc("train", table, "-o", model, *options.split())
+    test = api.read_table(write_table(folder / "test.csv", 5000, features, classes, seed=1))
+    right = (api.predict(model, test.data.x) == test.data.y).mean()
+    shape = f"{rows:,} × {features:,}, {classes} classes"
+    return [shape, options, *cost, api.load(model).rule_count, 100 * right]
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        measure(Path(scratch), 200, 5, 2, "")  # so that the kernels are cached
+        header = ["Table", "Options", "Seconds", "Peak MB", "Rules", "Accuracy on new rows"]
+        print_table(header, (measure(Path(scratch), *run) for run in RUNS))
+
+
+if __name__ == "__main__":
+    main()
