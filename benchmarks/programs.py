@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import emlearn
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestClassifier
@@ -25,6 +24,9 @@ from fuzzc.model.types import Model
 from fuzzc.verification import chips
 from fuzzc.verification.c.integer import quantize
 from fuzzc.verification.tools import scratch_folder
+
+with np.errstate(all="warn"):  # importing emlearn makes NumPy raise on underflow, for everyone
+    import emlearn
 
 _INT16_REACH = 16_000
 
