@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 from fuzzc.model import reference
 from fuzzc.model.types import Feature
 from fuzzc.training.pipeline import train
-from fuzzc.training.refinement.objective import RIDGE, Draft, Objective
+from fuzzc.training.refinement.objective import Draft, Objective
 from fuzzc.training.refinement.proposals import estimate, extensions, residuals
 from fuzzc.training.refinement.translation import stated
 from fuzzc.training.refinement.vocabulary import Vocabulary
@@ -16,10 +16,12 @@ from fuzzc.training.rows import distinct_rows
 from fuzzc.training.settings import Settings
 from tests.training.support import accuracy, example, noisy_corner, table, with_holes
 
+RIDGE = 0.05
+
 
 def grown(data, rules):
     """An objective, and its fit with each class's best two-condition rules."""
-    objective = Objective(data, Vocabulary(data, 100))
+    objective = Objective(data, Vocabulary(data, 7, 100), RIDGE, 1.0)
     objective.aim_at(np.eye(len(data.classes))[data.y].T)
     fit, prices = objective.fit([], np.zeros(len(data.classes))), objective.condition_prices([])
     for step in range(rules):

@@ -17,12 +17,10 @@ from fuzzc.model.dataset import Dataset
 from fuzzc.model.numbers import LARGEST_BREAKPOINT, to_breakpoint
 from fuzzc.model.reference import Floats
 
-KNOTS = 7
-KNOT_GROWTH = 0.25
 RANK_SHARE = 0.3
-TAIL = 0.01
-STEEP_PRICE = 1.5
-HILL_PRICE = 0.5
+TAIL = 0.005
+STEEP_PRICE = 3.0
+HILL_PRICE = 2.0
 _MOST_CATEGORIES = 64
 _ALL_SETS_UP_TO = 5
 _CLASSES_WITH_SETS = 16
@@ -45,7 +43,7 @@ class Glossary:
     """For a numeric feature, each term's trapezoid as knots; -1 and one too many are shoulders."""
 
 
-def glossary(data: Dataset, feature: int) -> Glossary | None:
+def glossary(data: Dataset, feature: int, most_knots: int) -> Glossary | None:
     """None for a feature that does not vary."""
     column = data.x[:, feature].astype(np.float64)
     known = ~np.isnan(column)
@@ -54,8 +52,7 @@ def glossary(data: Dataset, feature: int) -> Glossary | None:
         return None
     corners = None
     if data.features[feature].categories is None:
-        growth = max(1, len(column) / 500) ** KNOT_GROWTH
-        knots = _knots(values, weights, round(KNOTS * growth))
+        knots = _knots(values, weights, most_knots)
         if len(knots) < 2:
             return None
         corners, surcharges = _shapes(len(knots))

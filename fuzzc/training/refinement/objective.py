@@ -13,10 +13,9 @@ from fuzzc.training.refinement.likelihood import BLOCK, Rows, Votes, newton
 from fuzzc.training.refinement.vocabulary import Terms, Vocabulary
 from fuzzc.training.simd import aligned_zeros
 
-RIDGE = 0.05
-RULE_PRICE = 1.6
+RULE_PRICE = 1.8
 CONDITION_PRICE = 1.2
-TERM_PRICE = 0.3
+TERM_PRICE = 0.4
 _BASE_RIDGE = 1e-3
 
 
@@ -34,11 +33,11 @@ class Fit(NamedTuple):
 
 
 class Objective:
-    """Prices are in units of `unit` nats, which the stages of refinement set."""
+    """A weight w costs `ridge` × w² nats, and a price of 1 is `unit` nats."""
 
-    def __init__(self, data: Dataset, vocabulary: Vocabulary) -> None:
+    def __init__(self, data: Dataset, vocabulary: Vocabulary, ridge: float, unit: float) -> None:
         self.vocabulary, self.classes = vocabulary, len(data.classes)
-        self.unit, self.ridge = 1.0, RIDGE
+        self.ridge, self.unit = ridge, unit
         count = vocabulary.columns.shape[1]
         self.rows = Rows(
             vocabulary.columns, aligned_zeros(self.classes, count), aligned_zeros(count)

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,60 +19,90 @@ from fuzzc.training.settings import Progress, Settings
 
 _log = logging.getLogger(__name__)
 
-PRICE = 0.75
-ROW_POWER = 0.25
-NOISE_POWER = 0.4
-FEATURE_POWER = 0.0
-CLASS_POWER = 0.0
-SOFT_POWER = 1.0
-PRUNING_RIDGE = 0.2
-FINAL_RIDGE = 1.0
+_USUAL_ROWS = 500
 _MOST_ROWS = 30_000
 _MOST_CELLS = 2**23
+_MOST_KNOTS = 24
 _MOST_RULES = 200
+_SPARE_RULES = 3
+PRICE = 0.78
+NOISE_POWER = 0.45
+PRUNING_RIDGE = 0.3
+FINAL_RIDGE = 1.3
+
+
+class _Freedom(NamedTuple):
+    """How closely each rule may follow the rows, on a table of usual length."""
+
+    knots: int
+    ridge: float
+
+
+_USUAL = _Freedom(knots=6, ridge=0.08)
+_CRAMPED = _Freedom(knots=10, ridge=0.015)
 
 
 def refine(start: Model, data: Dataset, settings: Settings, progress: Progress) -> Model:
+    rows = _rows_to_search(data)
+    if settings.max_rules is None:
+        return _search(start, rows, settings, _USUAL, (_MOST_RULES, _MOST_RULES), progress)
+    limit = int(settings.max_rules)
+    roomy = limit + _SPARE_RULES
+    model = _search(start, rows, settings, _USUAL, (roomy, roomy), progress)
+    if model.rule_count <= limit:
+        return model
+    # Fewer rules than the data would pay for cannot overfit it, so each may do more.
+    return _search(model, rows, settings, _CRAMPED, (roomy, limit), progress)
+
+
+def _rows_to_search(data: Dataset) -> Dataset:
+    rows = sample(data, min(_MOST_ROWS, max(2000, _MOST_CELLS // len(data.features))))
+    if rows is data:
+        return data
+    _log.info(f"Rules are refined on a sample of {len(rows.y):,} of {len(data.y):,} distinct rows.")
+    # A sample is only so much evidence.
+    return replace(rows, weights=rows.row_weights * (len(rows.y) / len(data.y)))
+
+
+def _search(
+    start: Model,
+    data: Dataset,
+    settings: Settings,
+    freedom: _Freedom,
+    limits: tuple[int, int],
+    progress: Progress,
+) -> Model:
+    """Grow to at most the first of `limits`, then shrink to the second."""
     blank = replace(start, features=data.features, rules=())
     classes = np.flatnonzero(data.class_totals).tolist()
-    data = _rows_to_search(data, classes)
-    most_rules = int(settings.max_rules or _MOST_RULES)
-    vocabulary = Vocabulary(data, min(most_rules, len(data.y)) + MOST_CANDIDATES + 2)
-    objective = Objective(data, vocabulary)
-    labels = (data.y == np.arange(len(classes))[:, None]).astype(np.float64)
+    data = replace(data, classes=tuple(classes), y=np.searchsorted(classes, data.y))
+    totals, labels = data.class_totals, np.eye(len(classes))[:, data.y]
+
+    knots = min(_MOST_KNOTS, round(freedom.knots * max(1, len(data.y) / _USUAL_ROWS) ** 0.4))
+    vocabulary = Vocabulary(data, knots, min(limits[0], len(data.y)) + MOST_CANDIDATES + 2)
+    objective = Objective(data, vocabulary, freedom.ridge, (totals.sum() / _USUAL_ROWS) ** 0.25)
     objective.aim_at(labels)
-    totals = data.class_totals
-    fit = objective.fit([], np.log(totals / totals.max()))
+    uninformed = objective.fit([], np.log(totals / totals.max()))
     if not vocabulary.glossaries:
-        return stated(fit, vocabulary, blank, classes)[0]
+        return stated(uninformed, vocabulary, blank, classes)[0]
 
     depth = int(settings.max_conditions)
-    search = Search(
-        objective, most_rules, depth, lambda fit: progress("refining", len(fit.rules), None)
-    )
+    search = Search(objective, limits[0], depth, lambda rules: progress("refining", rules, None))
     offered = [Draft(then, terms[:depth]) for then, terms in drafts(start, vocabulary, classes)]
-    objective.unit = (
-        (totals.sum() / 500) ** ROW_POWER
-        * (len(vocabulary.glossaries) / 10) ** FEATURE_POWER
-        * (len(classes) / 2) ** CLASS_POWER
-    )
-    uninformed, fit = fit.cost, search.adopt(fit, offered)
+    fit = search.adopt(uninformed, offered)
 
-    # The less of the labels these first rules leave unexplained, the less noise there is for
-    # further rules to fit, and the cheaper they can be.
-    targets, softness = softened(
-        data, vocabulary, labels, fit.votes.chances[:, : len(data.y)].astype(np.float64)
-    )
-    objective.unit *= PRICE * max(fit.cost / uninformed, 0.1) ** NOISE_POWER * (1 - softness) ** SOFT_POWER
+    # The less these first rules leave unexplained, and the softer the labels, the less noise
+    # there is for further rules to fit, and the cheaper they can be.
+    targets, softness = softened(data, vocabulary, labels, fit.votes.chances[:, : len(data.y)])
+    objective.unit *= PRICE * max(fit.cost / uninformed.cost, 0.1) ** NOISE_POWER * (1 - softness)
     objective.aim_at(targets)
-    fit = search.grow(objective.refit(fit), offered)
-    objective.aim_at(labels)
-    # The ridge is less on a weight split between two rules that say the same, so ease it to prune.
-    objective.ridge *= PRUNING_RIDGE
-    fit = search.prune(objective.refit(fit))
-    objective.ridge *= FINAL_RIDGE / PRUNING_RIDGE
-    fit = objective.refit(fit)
+    fit = search.shrink(search.grow(objective.refit(fit), offered), limits[1], offered)
 
+    # The true labels have the last word. A weight split between two rules that say the same
+    # pays less ridge, so the ridge is eased while they are judged.
+    objective.aim_at(labels)
+    objective.ridge = PRUNING_RIDGE * freedom.ridge
+    fit = search.prune(objective.refit(fit))
     if settings.minimize:
         model, numbers = stated(fit, vocabulary, blank, classes)
         patterns = (
@@ -79,19 +110,5 @@ def refine(start: Model, data: Dataset, settings: Settings, progress: Progress) 
             for conditions, then in rule_patterns(model)
         )
         fit = search.merge(fit, patterns)
-    return stated(fit, vocabulary, blank, classes)[0]
-
-
-def _rows_to_search(data: Dataset, classes: list[int]) -> Dataset:
-    """At most a sample, with only the classes that have rows."""
-    rows = sample(data, min(_MOST_ROWS, max(2000, _MOST_CELLS // len(data.features))))
-    if rows is not data:
-        _log.info(
-            f"rules are refined on a sample of {len(rows.y):,} of {len(data.y):,} distinct rows"
-        )
-    return replace(
-        rows,
-        classes=tuple(data.classes[index] for index in classes),
-        y=np.searchsorted(classes, rows.y),
-        weights=rows.row_weights * (len(rows.y) / len(data.y)),  # a sample is only so much evidence
-    )
+    objective.ridge = FINAL_RIDGE * freedom.ridge
+    return stated(objective.refit(fit), vocabulary, blank, classes)[0]

@@ -11,7 +11,7 @@ from fuzzc.training.refinement.objective import Draft, Fit, Objective
 from fuzzc.training.refinement.proposals import Candidate, estimate, extensions, residuals
 from fuzzc.training.refinement.vocabulary import Terms
 
-BEAM = 3
+BEAM = 4
 SHORTLIST = 6
 EDIT_FEATURES = 3
 ADDS = 2
@@ -23,7 +23,7 @@ _T = TypeVar("_T")
 
 class Search:
     def __init__(
-        self, objective: Objective, most_rules: int, depth: int, report: Callable[[Fit], None]
+        self, objective: Objective, most_rules: int, depth: int, report: Callable[[int], None]
     ) -> None:
         self.objective, self.most_rules, self.depth = objective, most_rules, depth
         self.report = report
@@ -37,7 +37,7 @@ class Search:
         """Alternate between new rules and better ones until neither pays."""
         sweeps = SWEEPS
         while True:
-            self.report(fit)
+            self.report(len(fit.rules))
             pool, before = self._beam_search(fit) + _as_candidates(offered), fit
             if len(fit.rules) < self.most_rules:
                 fit = self._add_while_they_pay(fit, pool, ADDS * (self.objective.classes - 1))
@@ -48,6 +48,17 @@ class Search:
                 fit, sweeps = self._polish(fit, fit.rules), sweeps - 1
             if fit is before:
                 return fit
+
+    def shrink(self, fit: Fit, most_rules: int, offered: Sequence[Draft]) -> Fit:
+        """Lower the limit a rule at a time, letting the others make up for each."""
+        if len(fit.rules) <= most_rules:
+            return fit
+        while len(fit.rules) > most_rules:
+            self.most_rules = len(fit.rules) - 1
+            fit = self.prune(fit)
+            fit = self._polish(fit, fit.rules)
+        self.most_rules = most_rules
+        return self.grow(fit, offered)
 
     def merge(self, fit: Fit, patterns: Iterable[Draft]) -> Fit:
         """Put each pattern in place of the rules that it covers, where that pays."""

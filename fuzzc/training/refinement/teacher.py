@@ -4,24 +4,26 @@ Hard labels reward a rule for every chance cluster of noise. Blended with a kern
 they reward mostly what nearby rows agree on, and rules can then be had at a lower price.
 """
 
+import math
+
 import numpy as np
+from numpy.typing import NDArray
 
 from fuzzc.model.dataset import Dataset
 from fuzzc.model.reference import Floats
 from fuzzc.training.refinement.algebra import invert, products
 from fuzzc.training.refinement.vocabulary import Vocabulary
 
-SHARE = 0.5
+SHARE = 0.55
 CENTRES = 128
-GAMMA = 0.5
-NOISE = 0.5
+GAMMA = 0.4
+NOISE = 0.25
 TRUST = 2.0
-RELEVANCE = 0.0
 _MOST_ROWS = 5000
 
 
 def softened(
-    data: Dataset, vocabulary: Vocabulary, labels: Floats, chances: Floats
+    data: Dataset, vocabulary: Vocabulary, labels: Floats, chances: NDArray[np.float32]
 ) -> tuple[Floats, float]:
     """Targets like `labels`, [classes, rows], and the teacher's share in them.
 
@@ -30,14 +32,14 @@ def softened(
     if len(data.y) > _MOST_ROWS:
         return labels, 0.0
     weights = data.row_weights
-    opinions, freedom = _kernel_regression(_points(data, vocabulary, labels), labels, weights)
+    opinions, freedom = _kernel_regression(_points(data, vocabulary), labels, weights)
     errors = [float((weights * (guess - labels) ** 2).sum()) for guess in (chances, opinions)]
     expected_error = errors[1] / max(1 - freedom / weights.sum(), 1e-3) ** 2
     share = SHARE * min(1.0, errors[0] / (expected_error + 1e-12)) ** TRUST
     return labels + share * (opinions - labels), share
 
 
-def _points(data: Dataset, vocabulary: Vocabulary, labels: Floats) -> Floats:
+def _points(data: Dataset, vocabulary: Vocabulary) -> Floats:
     """The rows in a space where distances make sense: by knots, so that outliers are tamed."""
     axes, weights = [], data.row_weights / data.row_weights.sum()
     for glossary in vocabulary.glossaries:
@@ -50,15 +52,8 @@ def _points(data: Dataset, vocabulary: Vocabulary, labels: Floats) -> Floats:
             axis = glossary.places[None] - mean
         axis[:, missing] = 0
         axis = axis / np.sqrt((axis**2 * weights).sum() + 1e-12)
-        if RELEVANCE:
-            hits = np.array(
-                [np.bincount(np.rint(glossary.places).astype(int), weights * l) for l in labels]
-            )
-            chi = (hits**2 / (hits.sum(0) + 1e-12) / (hits.sum(1)[:, None] + 1e-12)).sum() - 1
-            axis *= max(chi, 1e-6) ** RELEVANCE
         axes.append(axis)
-    points = np.vstack(axes)
-    return (points / np.sqrt((points**2 * weights).sum() + 1e-12)).T
+    return np.vstack(axes).T / math.sqrt(len(axes))
 
 
 def _kernel_regression(points: Floats, labels: Floats, weights: Floats) -> tuple[Floats, float]:

@@ -46,7 +46,7 @@ def drafts(model: Model, vocabulary: Vocabulary, classes: Sequence[int]) -> list
         errors = np.einsum("k,kt->t", glossary.mass[: len(wanted)], misses)
         return int(vocabulary.packed.term_starts[index] + errors.argmin())
 
-    rules = (rule for rule in model.rules if all(c.feature in indexes for c in rule.conditions))
+    rules = (r for r in model.rules if r.conditions and indexes.keys() >= dict(r.conditions).keys())
     found = (Draft(classes.index(r.then), tuple(map(nearest, r.conditions))) for r in rules)
     return list(dict.fromkeys(found))
 

@@ -34,9 +34,9 @@ class Packed(NamedTuple):
 
 
 class Vocabulary:
-    def __init__(self, data: Dataset, most_in_use: int) -> None:
+    def __init__(self, data: Dataset, most_knots: int, most_in_use: int) -> None:
         """`most_in_use` is how many conjunctions `slots` may be asked for at once."""
-        found = (glossary(data, feature) for feature in range(len(data.features)))
+        found = (glossary(data, feature, most_knots) for feature in range(len(data.features)))
         self.glossaries = [each for each in found if each is not None]
         rows = padded(len(data.y))
         self.packed = _pack(self.glossaries, rows)
