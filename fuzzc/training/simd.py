@@ -1,80 +1,89 @@
-"""Vectors of eight float32 lanes for Numba kernels, which LLVM maps onto any processor's SIMD.
+"""Vectors of float32 lanes for Numba kernels, which LLVM maps onto any processor's SIMD.
 
 Spelling the vectors out compiles faster than leaving loops to the vectoriser, always vectorises,
 and fixes the order of every sum. Vectors add, subtract, multiply and divide, also with scalars.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba import extending
+from llvmlite import binding, ir
+from numba import extending, types
+from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
 LANES = 8
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_INTS = ir.VectorType(ir.IntType(32), LANES)
+WIDE = 16
+"""The lanes of a wide vector, which spreads the cost of finding an address over twice the work."""
+
+_WORD = ir.IntType(32)
 _FUSE = ("contract",)
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
-def padded(count: int) -> int:
+def padded(count: int, lanes: int = LANES) -> int:
     """The next whole number of vectors."""
-    return -(-count // LANES) * LANES
+    return -(-count // lanes) * lanes
 
 
 def aligned_zeros(*shape: int) -> NDArray[np.float32]:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    size = 1
-    for length in shape:
-        size *= length
+    size = math.prod(shape)
     room = np.zeros(size + 16, np.float32)
     skip = -room.ctypes.data % 64 // 4
     return room[skip : skip + size].reshape(shape)
 
 
 class _Vector(types.Type):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__(name="float32x8")
-
-
-_vector = _Vector()
+    def __init__(self, lanes: int) -> None:
+        super().__init__(name=f"float32x{lanes}")
+        self.lanes = lanes
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _FLOATS)
+    def __init__(self, manager: Any, kind: _Vector) -> None:
+        super().__init__(manager, kind, ir.VectorType(ir.FloatType(), kind.lanes))
 
 
-def _vectors(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
-    """The arguments, with each scalar copied into every lane."""
+def _vector_among(*kinds: Any) -> Any:
+    return next((kind for kind in kinds if isinstance(kind, _Vector)), None)
 
-    def spread(kind: Any, value: Any) -> Any:
-        scalar = context.cast(builder, value, kind, types.float32)
-        first = builder.insert_element(_FLOATS(None), scalar, ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, _INTS(None))
 
-    pairs = zip(signature.args, values, strict=True)
-    return [value if kind == _vector else spread(kind, value) for kind, value in pairs]
+def _all(like: Any, value: float) -> Any:
+    return like.type([value] * like.type.count)
+
+
+def _bits(builder: Any, vector: Any) -> Any:
+    return builder.bitcast(vector, ir.VectorType(_WORD, vector.type.count))
 
 
 def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """Call `emit` with the builder and the arguments, each scalar copied into every lane."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return emit(builder, *_vectors(context, builder, signature, values))
+        zeros = context.get_value_type(_vector_among(signature.return_type, *signature.args))(None)
+
+        def spread(kind: Any, value: Any) -> Any:
+            if isinstance(kind, _Vector):
+                return value
+            scalar = context.cast(builder, value, kind, types.float32)
+            first = builder.insert_element(zeros, scalar, _WORD(0))
+            return builder.shuffle_vector(
+                first, first, ir.VectorType(_WORD, zeros.type.count)(None)
+            )
+
+        return emit(builder, *map(spread, signature.args, values))
 
     return generate
 
 
 def _define_operator(symbol: Any, instruction: str) -> None:
-    def result(left: Any, right: Any) -> Any:
-        return _vector if _vector in (left, right) else None
-
-    type_callable(symbol)(lambda context: result)
+    type_callable(symbol)(lambda context: lambda left, right: _vector_among(left, right))
     generate = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FUSE))
     for operands in ((_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector)):
         lower_builtin(symbol, *operands)(generate)
@@ -85,37 +94,38 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
     _define_operator(getattr(operator, f"i{_name}"), _instruction)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, values[0])
+def _address(context: Any, builder: Any, signature: Any, values: Any, vector: _Vector) -> Any:
+    """Of the vector at a flat index of a contiguous float32 array."""
+    kind = signature.args[0]
+    assert (kind.dtype, kind.layout) == (types.float32, "C"), kind
+    start = context.make_array(kind)(context, builder, values[0]).data
     index = context.cast(builder, values[1], signature.args[1], types.intp)
-    return builder.bitcast(builder.gep(array.data, [index]), _FLOATS.as_pointer())
+    return builder.bitcast(builder.gep(start, [index]), context.get_value_type(vector).as_pointer())
 
 
-def _holds_vectors(array: Any) -> bool:
-    return bool(array.dtype == types.float32 and array.layout == "C")
+def _makers(vector: _Vector) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    def load(typing: Any, array: Any, start: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.load(_address(context, builder, signature, values, vector), align=4)
+
+        return vector(array, start), generate
+
+    def splat(typing: Any, scalar: Any) -> Any:
+        return vector(scalar), _lanewise(lambda builder, lanes: lanes)
+
+    return _intrinsic(load), _intrinsic(splat)
 
 
-@_intrinsic
-def load(typing: Any, array: Any, start: Any) -> Any:
-    """The vector at a flat index of a contiguous float32 array."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=4)
-
-    return (_vector(array, start), generate) if _holds_vectors(array) else None
+load, splat = _makers(_Vector(LANES))
+load_wide, splat_wide = _makers(_Vector(WIDE))
 
 
 @_intrinsic
 def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, signature, values), align=4)
+        builder.store(values[2], _address(context, builder, signature, values, vector), align=4)
 
-    return (types.void(array, start, _vector), generate) if _holds_vectors(array) else None
-
-
-@_intrinsic
-def splat(typing: Any, scalar: Any) -> Any:
-    return _vector(scalar), _lanewise(lambda builder, vector: vector)
+    return types.void(array, start, vector), generate
 
 
 def _if_above(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
@@ -124,32 +134,33 @@ def _if_above(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 @_intrinsic
 def if_above(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    return _vector(a, b, then, otherwise), _lanewise(_if_above)
+    return _vector_among(a, b, then, otherwise)(a, b, then, otherwise), _lanewise(_if_above)
 
 
 @_intrinsic
 def maximum(typing: Any, a: Any, b: Any) -> Any:
-    return _vector(a, b), _lanewise(lambda builder, a, b: _if_above(builder, a, b, a, b))
+    return a(a, b), _lanewise(lambda builder, a, b: _if_above(builder, a, b, a, b))
 
 
 @_intrinsic
 def total(typing: Any, vector: Any) -> Any:
     """The sum of the lanes."""
 
-    def emit(builder: Any, vector: Any) -> Any:
-        for distance in (4, 2, 1):
-            partners = _INTS([lane ^ distance for lane in range(LANES)])
-            vector = builder.fadd(vector, builder.shuffle_vector(vector, vector, partners))
-        return builder.extract_element(vector, ir.IntType(32)(0))
+    def emit(builder: Any, sums: Any) -> Any:
+        lanes = vector.lanes
+        for step in range(1, lanes.bit_length()):
+            partners = ir.VectorType(_WORD, lanes)([lane ^ lanes >> step for lane in range(lanes)])
+            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, partners))
+        return builder.extract_element(sums, _WORD(0))
 
-    return types.float32(_vector), _lanewise(emit)
+    return types.float32(vector), _lanewise(emit)
 
 
 def _polynomial(builder: Any, x: Any, coefficients: tuple[float, ...]) -> Any:
-    result = _FLOATS([coefficients[-1]] * LANES)
+    result = _all(x, coefficients[-1])
     for coefficient in reversed(coefficients[:-1]):
         product = builder.fmul(result, x, flags=_FUSE)
-        result = builder.fadd(product, _FLOATS([coefficient] * LANES), flags=_FUSE)
+        result = builder.fadd(product, _all(x, coefficient), flags=_FUSE)
     return result
 
 
@@ -157,15 +168,13 @@ def _exp2(*coefficients: float) -> Callable[..., Any]:
     """2^x for x up to 127, from a polynomial for 2^f on [-½, ½]; exactly 0 below -126.5."""
 
     def emit(builder: Any, x: Any) -> Any:
-        floor = _FLOATS([-127.0] * LANES)
-        x = _if_above(builder, x, floor, x, floor)
+        x = _if_above(builder, x, _all(x, -127), x, _all(x, -127))
         # Adding this leaves round(x), biased as an exponent field is, in the low bits.
-        rounder = _FLOATS([1.5 * 2**23 + 127] * LANES)
+        rounder = _all(x, 1.5 * 2**23 + 127)
         shifted = builder.fadd(x, rounder)
-        fraction = builder.fsub(x, builder.fsub(shifted, rounder))
-        power = builder.shl(builder.bitcast(shifted, _INTS), _INTS([23] * LANES))
-        mantissa = _polynomial(builder, fraction, coefficients)
-        return builder.fmul(mantissa, builder.bitcast(power, _FLOATS), flags=_FUSE)
+        fraction, bits = builder.fsub(x, builder.fsub(shifted, rounder)), _bits(builder, shifted)
+        power = builder.bitcast(builder.shl(bits, _all(bits, 23)), x.type)
+        return builder.fmul(_polynomial(builder, fraction, coefficients), power, flags=_FUSE)
 
     return _lanewise(emit)
 
@@ -173,13 +182,13 @@ def _exp2(*coefficients: float) -> Callable[..., Any]:
 @_intrinsic
 def rough_exp2(typing: Any, x: Any) -> Any:
     """Good to a relative 1e-4."""
-    return _vector(_vector), _exp2(1.0, 0.69328293, 0.24221097, 0.05500893)
+    return x(x), _exp2(1.0, 0.69328293, 0.24221097, 0.05500893)
 
 
 @_intrinsic
 def exp2(typing: Any, x: Any) -> Any:
-    """Good to float32's own rounding, nearly."""
-    return _vector(_vector), _exp2(1.0, 0.69314698, 0.24022242, 0.05550734, 0.00967151, 0.00132647)
+    """Good to a relative 3e-7."""
+    return x(x), _exp2(1.0, 0.69314698, 0.24022242, 0.05550734, 0.00967151, 0.00132647)
 
 
 @_intrinsic
@@ -187,22 +196,53 @@ def log2(typing: Any, x: Any) -> Any:
     """The logarithm of a positive normal number, good to an absolute 1e-6."""
 
     def emit(builder: Any, x: Any) -> Any:
-        bits = builder.bitcast(x, _INTS)
-        above_root_half = builder.sub(bits, _INTS([0x3F3504F3] * LANES))
-        exponent = builder.ashr(above_root_half, _INTS([23] * LANES))
-        mantissa = builder.sub(bits, builder.shl(exponent, _INTS([23] * LANES)))
-        mantissa, one = builder.bitcast(mantissa, _FLOATS), _FLOATS([1.0] * LANES)
+        bits, one = _bits(builder, x), _all(x, 1)
+        above_root_half = builder.sub(bits, _all(bits, 0x3F3504F3))
+        exponent = builder.ashr(above_root_half, _all(bits, 23))
+        mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, _all(bits, 23))), x.type)
         ratio = builder.fdiv(builder.fsub(mantissa, one), builder.fadd(mantissa, one))
-        odd_terms = tuple(2 / np.log(2) / power for power in (1, 3, 5, 7))
+        odd_terms = tuple(2 / math.log(2) / power for power in (1, 3, 5, 7))
         series = _polynomial(builder, builder.fmul(ratio, ratio), odd_terms)
-        return builder.fadd(builder.sitofp(exponent, _FLOATS), builder.fmul(ratio, series))
+        return builder.fadd(builder.sitofp(exponent, x.type), builder.fmul(ratio, series))
 
-    return _vector(_vector), _lanewise(emit)
+    return x(x), _lanewise(emit)
 
 
 @_intrinsic
 def count_ones(typing: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.ctpop(values[0])
+    return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
 
-    return word(word), generate
+
+def _swap_float_mode(builder: Any, change: Callable[[Any], Any]) -> Any:
+    """Change x86's MXCSR and return its old value. Other processors need no change."""
+    if not binding.get_process_triple().startswith("x86_64"):
+        return _WORD(0)
+    cell = cgutils.alloca_once(builder, _WORD)
+    access = ir.FunctionType(ir.VoidType(), [ir.IntType(8).as_pointer()])
+    read, write = (
+        cgutils.get_or_insert_function(builder.module, access, f"llvm.x86.sse.{name}")
+        for name in ("stmxcsr", "ldmxcsr")
+    )
+    builder.call(read, [builder.bitcast(cell, access.args[0])])
+    old = builder.load(cell)
+    builder.store(change(old), cell)
+    builder.call(write, [builder.bitcast(cell, access.args[0])])
+    return old
+
+
+@_intrinsic
+def flush_subnormals(typing: Any) -> Any:
+    """Subnormal results can take x86 a hundred times longer. Returns the mode to restore."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _swap_float_mode(builder, lambda old: builder.or_(old, _WORD(0x8040)))
+
+    return types.uint32(), generate
+
+
+@_intrinsic
+def restore_float_mode(typing: Any, mode: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        _swap_float_mode(builder, lambda old: values[0])
+
+    return types.void(types.uint32), generate

@@ -6,13 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzc.training.ivturs.codings import PAIR, decode, gene_range
-from fuzzc.training.ivturs.fitness import LEFT_OUT, Problem, blocks, fill_missing_degrees, score
+from fuzzc.training.ivturs.fitness import Judge, fill_missing_degrees, score
+from fuzzc.training.ivturs.votes import Problem
 from fuzzc.training.kernels import Spread, kernel, subroutine
 from fuzzc.training.settings import CODINGS, Progress, Settings
-from fuzzc.training.simd import LANES, aligned_zeros, count_ones, padded
+from fuzzc.training.simd import WIDE, count_ones
 
 GENE_BITS = 30
-_SPENT, _THRESHOLD, _ALIVE, _NEWBORN = range(4)
+_RELISTED_FROM_VOTES = 1000
+_SPENT, _THRESHOLD, _ALIVE, _NEWBORN, _STALE = range(5)
 
 
 class Tuning(NamedTuple):
@@ -33,6 +35,8 @@ class _Population(NamedTuple):
     fitness: NDArray[np.float64]
     ranks: NDArray[np.intp]
     mates: NDArray[np.intp]
+    present: NDArray[np.uint32]
+    """The bits of the rules that anyone has."""
     counters: NDArray[np.intp]
     random: NDArray[np.uint64]
 
@@ -51,7 +55,7 @@ def evolve(
 ) -> Tuning:
     """`tuned_labels` counts the labels of fully partitioned features; it sets the threshold."""
     coding, size = CODINGS.index(settings.coding), int(settings.population)
-    features, rules = len(problem.features), len(problem.log_weights)
+    features, rules = len(problem.features), len(problem.weights)
     genes = features * (2 if coding == PAIR else 1)
     threshold = (GENE_BITS * tuned_labels + rules) // 4
     terms = _Terms(coding, *gene_range(coding), rules, threshold, int(settings.evaluations))
@@ -62,32 +66,55 @@ def evolve(
         fitness=np.zeros(2 * size),
         ranks=np.arange(2 * size),
         mates=np.arange(size),
-        counters=np.zeros(4, np.intp),
+        present=np.full(-(-rules // 32), 2**32 - 1, np.uint32),
+        counters=np.zeros(5, np.intp),
         random=np.array([settings.seed], np.uint64),
     )
-    tables = aligned_zeros(padded(size) // LANES, problem.slot_count, LANES)
-    tables[:, features + 2 * rules] = 1
-    pieces = blocks(problem)
-    scores = aligned_zeros(len(pieces), padded(size))
-
-    def score_piece(piece: int) -> None:
-        newborn = int(population.counters[_NEWBORN])
-        score(problem.votes, problem.rewards, *pieces[piece], tables, newborn, scores[piece])
-
-    while _advance(population, terms, problem, tables, scores):
-        list(spread(score_piece, range(len(pieces))))
+    judge, listed = Judge(problem, size, spread), population.present.copy()
+    genome = problem.weights, problem.means, problem.shares
+    while _advance(
+        population,
+        terms,
+        *genome,
+        listed,
+        judge.votes,
+        judge.tables,
+        judge.scratch[0],
+        judge.scores,
+    ):
+        if population.counters[_STALE]:
+            listed = population.present.copy()
+            judge.consider(_bits(listed, rules))
+        judge.score(int(population.counters[_NEWBORN]))
         progress("evolving", int(population.counters[_SPENT]), terms.evaluations)
 
     best = population.ranks[0]
-    words = population.codes[best, genes:].astype("<u4")
-    selected = np.unpackbits(words.view(np.uint8), count=rules, bitorder="little").astype(bool)
+    selected = _bits(population.codes[best, genes:], rules)
     lambdas = population.lambdas[best].reshape(-1, 2)
     return Tuning(lambdas, selected, population.fitness[best], int(population.counters[_SPENT]))
 
 
+def _bits(words: NDArray[np.uint32], count: int) -> NDArray[np.bool_]:
+    return np.unpackbits(words.astype("<u4").view(np.uint8), count=count, bitorder="little") > 0
+
+
 @kernel
-def _advance(population: Any, terms: Any, problem: Any, tables: Any, scores: Any) -> bool:
-    """Run generations. Rows in several pieces are scored by the caller: then it returns True."""
+def _advance(
+    population: Any,
+    terms: Any,
+    weights: Any,
+    means: Any,
+    shares: Any,
+    listed: Any,
+    votes: Any,
+    tables: Any,
+    scratch: Any,
+    scores: Any,
+) -> bool:
+    """Run generations. Returns True if the caller must score the newborn and call again.
+
+    It must if the rows are in several pieces, or if votes should be listed anew for other rules.
+    """
     ranks, counters, size = population.ranks, population.counters, len(population.mates)
     while True:
         alive, newborn = counters[_ALIVE], counters[_NEWBORN]
@@ -109,18 +136,34 @@ def _advance(population: Any, terms: Any, problem: Any, tables: Any, scores: Any
         newborn = min(newborn, budget)
         counters[_ALIVE], counters[_NEWBORN] = alive, newborn
         counters[_SPENT] += newborn
+        if not newborn:
+            continue
         for child in range(newborn):
-            table = tables[child // LANES]
-            _express(
-                population, terms, ranks[alive + child], problem.log_weights, table, child % LANES
-            )
-            if child % LANES == LANES - 1 or child == newborn - 1:
-                fill_missing_degrees(problem.means, table)
-        if len(scores) == 1:
-            runs = len(problem.rewards)
-            score(problem.votes, problem.rewards, runs - runs, runs, tables, newborn, scores[0])
-        elif newborn:
+            table, lane = tables[child // WIDE], child % WIDE
+            _express(population, terms, ranks[alive + child], weights, table, lane)
+            if lane == WIDE - 1 or child == newborn - 1:
+                fill_missing_degrees(means, shares, table)
+        counters[_STALE] = _is_stale(population, terms, listed, len(votes.factors), alive + newborn)
+        if counters[_STALE] or len(scores) > 1:
             return True
+        score(votes, (0, len(votes.chunks) - 1), tables, newborn, scratch, scores[0])
+
+
+@subroutine
+def _is_stale(population: Any, terms: Any, listed: Any, votes: int, count: int) -> bool:
+    """Whether the listed rules lack one that is present, or hold enough that have died out.
+
+    CHC has no mutation, so a rule that no individual has stays out until the next restart.
+    """
+    extinct = lacking = 0
+    for word in range(len(listed)):
+        present = 0
+        for rank in range(count):
+            present |= population.codes[population.ranks[rank], population.genes.shape[1] + word]
+        population.present[word] = present
+        extinct += count_ones(listed[word] & ~present)
+        lacking |= present & ~np.int64(listed[word])
+    return lacking != 0 or (extinct * 12 > terms.rules and votes > _RELISTED_FROM_VOTES)
 
 
 @subroutine
@@ -208,7 +251,7 @@ def _breed(population: Any, terms: Any, threshold: int) -> int:
 
 @subroutine
 def _express(
-    population: Any, terms: Any, individual: int, log_weights: Any, table: Any, lane: int
+    population: Any, terms: Any, individual: int, weights: Any, table: Any, lane: int
 ) -> None:
     """Decode an individual into its lane of the table, and note its Gray code."""
     genes, lambdas = population.genes.shape[1], population.lambdas[individual]
@@ -223,6 +266,5 @@ def _express(
         table[feature, lane] = lambdas[2 * feature + 1] / lambdas[2 * feature]
     for rule in range(terms.rules):
         selected = population.codes[individual, genes + (rule >> 5)] >> (rule & 31) & 1
-        penalty = np.float32(LEFT_OUT) * np.float32(1 - selected)
-        table[features + 2 * rule, lane] = log_weights[rule, 0] + penalty
-        table[features + 2 * rule + 1, lane] = log_weights[rule, 1] + penalty
+        table[features + 2 * rule, lane] = weights[rule, 0] * np.float32(selected)
+        table[features + 2 * rule + 1, lane] = weights[rule, 1] * np.float32(selected)

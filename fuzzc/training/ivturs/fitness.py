@@ -1,207 +1,99 @@
-"""The training accuracy of eight individuals at a time, one in each lane of a vector.
+"""The training accuracy of sixteen individuals at a time, one in each lane of a vector."""
 
-A vote is w · Π μ^λ = 2^(log w + Σ λ · log μ). The log μ are fixed, so each row lists its
-compatible rules' votes once. What differs between individuals sits in a table with a vector a
-slot: a feature's λ, a rule's log w (very low when it is left out), a missing reading's log degree.
-"""
-
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fuzzc.training.ivturs.partitions import Degrees
-from fuzzc.training.ivturs.screening import RuleBase
-from fuzzc.training.kernels import kernel, subroutine
-from fuzzc.training.simd import LANES, if_above, load, log2, maximum, rough_exp2, splat, store
+from fuzzc.model.reference import NEGLIGIBLE
+from fuzzc.training.ivturs.votes import Problem, list_votes
+from fuzzc.training.kernels import Spread, kernel, subroutine
+from fuzzc.training.simd import (
+    WIDE,
+    aligned_zeros,
+    flush_subnormals,
+    if_above,
+    load_wide,
+    maximum,
+    padded,
+    restore_float_mode,
+    rough_exp2,
+    splat_wide,
+    store,
+)
 
-# Scaling every vote by this puts the reference's 2^-100 where rough_exp2 flushes to 0.
-_LOG_SCALE = -26.5
-LEFT_OUT = -1e9
-_LEAST_DEPTH = 3
-_BLOCK_VOTES = 2**16
-
-
-class Votes(NamedTuple):
-    """Runs of votes. Vote i is 2^(table[slots[i, 0]] + Σ logs[i, k] · table[slots[i, k + 1]])."""
-
-    slots: NDArray[np.uint32]
-    logs: NDArray[np.float32]
-    ends: NDArray[np.intp]
-    """Where each run ends."""
-    places: tuple[int, ...]
-    """0 to depth - 1. As a tuple, its length is known to the compiler, which unrolls by it."""
+_MOST_PIECES = 16
+_PIECE_VOTES = 2**18
 
 
-class Problem(NamedTuple):
-    """Table slots are: each tuned feature, each rule's two bounds, 1, then the missing degrees."""
+class Judge:
+    """Scores the individuals that are written into `tables`, each piece of the rows apart."""
 
-    features: NDArray[np.intp]
-    log_weights: NDArray[np.float32]
-    """[rules, (lower, upper)]"""
-    votes: Votes
-    """A run for each row and class, the row's own class last."""
-    rewards: NDArray[np.float32]
-    """For a run of the row's own class, the row's weight; else 0."""
-    means: Votes
-    """A run for each missing degree, which sums to that mean degree."""
+    def __init__(self, problem: Problem, individuals: int, spread: Spread) -> None:
+        self.problem, self.spread = problem, spread
+        self.tables = aligned_zeros(padded(individuals, WIDE) // WIDE, problem.given_slots, WIDE)
+        self.tables[:, len(problem.features) + problem.weights.size] = 1
+        self.consider(np.ones(len(problem.weights), dtype=bool))
+        pieces = min(_MOST_PIECES, 1 + len(self.votes.factors) // _PIECE_VOTES)
+        pieces += pieces % 2 * (pieces > 1)  # cores come in even numbers
+        self.scratch = aligned_zeros(pieces, problem.most_slots, WIDE)
+        self.scores = aligned_zeros(pieces, padded(individuals, WIDE))
 
-    @property
-    def slot_count(self) -> int:
-        return len(self.features) + self.log_weights.size + 1 + len(self.means.ends)
+    def consider(self, rules: NDArray[np.bool_]) -> None:
+        """From now on, individuals have none but these rules."""
+        self.votes = list_votes(self.problem, rules)
 
+    def score(self, count: int) -> None:
+        chunks, pieces = len(self.votes.chunks) - 1, len(self.scores)
 
-def pose(degrees: Degrees, rules: RuleBase) -> Problem:
-    depth = max(_LEAST_DEPTH, rules.labels.shape[1])
-    used = np.flatnonzero(np.bincount(rules.labels.ravel())[: degrees.do_not_care])
-    local = np.full((len(rules.labels), depth), len(used))
-    local[:, : rules.labels.shape[1]] = np.searchsorted(used, rules.labels)
-    features, slot_of = np.unique(degrees.feature_of[used], return_inverse=True)
-    one = len(features) + rules.weights.size
+        def score_piece(piece: int) -> None:
+            span = chunks * piece // pieces, chunks * (piece + 1) // pieces
+            score(self.votes, span, self.tables, count, self.scratch[piece], self.scores[piece])
 
-    bounds = degrees.bounds[:, [*used, degrees.do_not_care]]
-    with np.errstate(divide="ignore"):
-        logs = np.log2(bounds)
-    slots = np.empty(bounds.shape, np.uint32)
-    slots[:] = np.append(slot_of, one)[:, None]
-    means = []
-    for label in np.flatnonzero(degrees.missing[degrees.feature_of[used]].any(axis=1)):
-        absent = degrees.missing[degrees.feature_of[used[label]]]
-        for bound in range(2):
-            known = bounds[bound, label, ~absent], degrees.weights[~absent]
-            means.append(_mean_votes(*known, slot_of[label], one, depth))
-            slots[bound, label, absent], logs[bound, label, absent] = one + len(means), 1
-
-    fires = np.asarray((bounds > 0)[:, local].all(axis=2))
-    y = np.repeat(np.arange(len(degrees.starts) - 1), np.diff(degrees.starts))
-    own = rules.then[:, None] == y
-    # A row that no rule of its class reaches is wrong for every individual.
-    fires &= (fires[1] & own).any(axis=0) & (degrees.weights > 0)
-    count = int(np.count_nonzero(fires))
-    votes = _blank_votes(count, depth, np.empty(count, np.intp))
-    rewards = np.empty(count, np.float32)
-    # Whole numbers add exactly, so individuals of equal accuracy tie.
-    worth = degrees.weights / degrees.weights[degrees.weights > 0].min()
-    worth = np.where(abs(worth - worth.round()) < 1e-3, worth.round(), worth)
-    runs = _list_votes(
-        fires, logs, slots, local, rules.then, y, worth, len(features), votes, rewards
-    )
-    votes = votes._replace(ends=votes.ends[:runs])
-    votes.slots[:] *= LANES
-
-    log_weights = np.log2(np.maximum(rules.weights, 1e-30)) + _LOG_SCALE
-    return Problem(
-        features, log_weights.astype(np.float32), votes, rewards[:runs], _chain(means, depth)
-    )
-
-
-def _blank_votes(count: int, depth: int, ends: NDArray[np.intp]) -> Votes:
-    slots, logs = np.zeros((count, depth + 1), np.uint32), np.zeros((count, depth), np.float32)
-    return Votes(slots, logs, ends, tuple(range(depth)))
-
-
-def _mean_votes(
-    degrees: NDArray[np.float32], weights: NDArray[np.float32], slot: int, one: int, depth: int
-) -> Votes:
-    """Votes that sum to the weighted mean of μ^λ: one for each distinct μ."""
-    values, groups = np.unique(degrees, return_inverse=True)
-    shares = np.bincount(groups, weights) / (weights.sum() or 1)
-    counted = (values > 0) & (shares > 0)
-    votes = _blank_votes(counted.sum(), depth, np.array([counted.sum()]))
-    votes.slots[:] = one * LANES
-    votes.slots[:, 1] = slot * LANES
-    votes.logs[:, 0] = np.log2(values[counted])
-    votes.logs[:, 1] = np.log2(shares[counted]) - 1  # the slot that holds 1 is added too
-    return votes
-
-
-def _chain(runs: list[Votes], depth: int) -> Votes:
-    runs = [_blank_votes(0, depth, np.empty(0, np.intp)), *runs]
-    slots, logs, lengths = (np.concatenate([run[field] for run in runs]) for field in range(3))
-    return Votes(slots, logs, lengths.cumsum(), runs[0].places)
-
-
-def blocks(problem: Problem) -> list[tuple[int, int]]:
-    """Ranges of runs that hold whole rows and about equal work."""
-    row_ends = np.flatnonzero(problem.rewards) + 1
-    pieces = min(8, 1 + len(problem.votes.slots) // _BLOCK_VOTES)
-    cuts = [0, *(int(part[-1]) for part in np.array_split(row_ends, pieces) if len(part))]
-    return list(pairwise(cuts))
-
-
-@kernel
-def _list_votes(
-    fires: Any,
-    logs: Any,
-    slots: Any,
-    labels: Any,
-    then: Any,
-    y: Any,
-    worth: Any,
-    first_rule_slot: int,
-    votes: Any,
-    rewards: Any,
-) -> int:
-    count = runs = listed = 0
-    for row in range(len(y)):
-        # Rules are in class order, so starting after the row's own class leaves it last.
-        rule = 0
-        while rule < len(then) and then[rule] <= y[row]:
-            rule += 1
-        for step in range(len(then)):
-            rule = 0 if rule == len(then) else rule
-            for bound in range(2):
-                if fires[bound, rule, row]:
-                    votes.slots[count, 0] = first_rule_slot + 2 * rule + bound
-                    for place in range(labels.shape[1]):
-                        votes.slots[count, place + 1] = slots[bound, labels[rule, place], row]
-                        votes.logs[count, place] = logs[bound, labels[rule, place], row]
-                    count += 1
-            last = step + 1 == len(then) or rule + 1 == len(then) or then[rule + 1] != then[rule]
-            if last and count > listed:
-                votes.ends[runs] = listed = count
-                rewards[runs] = worth[row] if then[rule] == y[row] else 0
-                runs += 1
-            rule += 1
-    return runs
+        list((self.spread if pieces > 1 else map)(score_piece, range(pieces)))
 
 
 @subroutine
-def _run_total(votes: Any, start: Any, stop: int, table: Any) -> Any:
-    sums, depth = splat(0.0), np.uintp(len(votes.places))
-    slots, logs = votes.slots.flat, votes.logs.flat
-    for vote in range(np.uintp(start), np.uintp(stop)):
-        at = vote * depth
-        exponent = load(table, slots[at + vote])
-        for place in range(depth):
-            exponent += logs[at + place] * load(table, slots[at + vote + place + np.uintp(1)])
-        sums += rough_exp2(exponent)
-    return sums
-
-
-@subroutine
-def fill_missing_degrees(means: Any, table: Any) -> None:
-    start = 0
-    for run in range(len(means.ends)):
-        mean = _run_total(means, np.intp(start), means.ends[run], table)
-        slot = len(table) - len(means.ends) + run
-        store(table, slot * LANES, if_above(mean, 1e-37, log2(mean), LEFT_OUT))
-        start = means.ends[run]
+def fill_missing_degrees(means: Any, shares: Any, table: Any) -> None:
+    runs = len(means.starts) - 1
+    for run in range(runs):
+        mean = splat_wide(0.0)
+        for at in range(means.starts[run], means.starts[run + 1]):
+            mean += shares[at] * rough_exp2(means.logs[at] * load_wide(table, means.exponents[at]))
+        store(table, (len(table) - runs + run) * WIDE, mean)
 
 
 @kernel
-def score(
-    votes: Any, rewards: Any, first: int, last: int, tables: Any, count: int, out: Any
-) -> None:
-    """Write to `out` the weight of the rows, among some runs, that each individual gets right."""
-    for group in range((count + LANES - 1) // LANES):
-        table = tables[group]
-        start = votes.ends[first - 1] if first else 0
-        right, rival = splat(0.0), splat(0.0)
-        for run in range(first, last):
-            vote = _run_total(votes, start, votes.ends[run], table)
-            start = votes.ends[run]
-            right += if_above(vote, rival, rewards[run], 0.0)
-            rival = if_above(rewards[run], 0.0, 0.0, maximum(rival, vote))
-        store(out, group * LANES, right)
+def score(votes: Any, chunks: Any, given: Any, count: int, table: Any, out: Any) -> None:
+    """Write to `out` the weight of the rows, in a span of chunks, that each individual gets right.
+
+    `given` holds the start of the table for each vector of individuals.
+    """
+    mode, powers, size = flush_subnormals(), votes.powers, given.shape[1] * WIDE
+    factors, width = votes.factors.flat, np.uintp(1 + len(votes.places))
+    for group in range((count + WIDE - 1) // WIDE):
+        for at in range(0, size, WIDE):
+            store(table, at, load_wide(given, group * size + at))
+        right, rival = splat_wide(0.0), splat_wide(NEGLIGIBLE)
+        for chunk in range(chunks[0], chunks[1]):
+            at = size
+            for power in range(np.uintp(powers.starts[chunk]), np.uintp(powers.starts[chunk + 1])):
+                store(
+                    table,
+                    at,
+                    rough_exp2(powers.logs[power] * load_wide(table, powers.exponents[power])),
+                )
+                at += WIDE
+            for run in range(np.uintp(votes.chunks[chunk]), np.uintp(votes.chunks[chunk + 1])):
+                sums = splat_wide(0.0)
+                for vote in range(
+                    np.uintp(votes.starts[run]), np.uintp(votes.starts[run + np.uintp(1)])
+                ):
+                    product = load_wide(table, factors[vote * width])
+                    for place in range(np.uintp(1), width):
+                        product *= load_wide(table, factors[vote * width + place])
+                    sums += product
+                right += if_above(sums, rival, votes.rewards[run], 0.0)
+                rival = if_above(votes.rewards[run], 0.0, NEGLIGIBLE, maximum(rival, sums))
+        store(out, group * WIDE, right)
+    restore_float_mode(mode)

@@ -10,10 +10,10 @@ from fuzzc.model.dataset import Dataset
 from fuzzc.model.numbers import significant
 from fuzzc.model.types import Condition, Interval, Model, Rule, Term
 from fuzzc.training.ivturs.evolution import Tuning, evolve
-from fuzzc.training.ivturs.fitness import pose
 from fuzzc.training.ivturs.mining import mine
 from fuzzc.training.ivturs.partitions import Degrees, Triangle, as_term, measure, partition
 from fuzzc.training.ivturs.screening import RuleBase, screen
+from fuzzc.training.ivturs.votes import pose
 from fuzzc.training.kernels import Spread
 from fuzzc.training.rows import sample
 from fuzzc.training.settings import Progress, Settings

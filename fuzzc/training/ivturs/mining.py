@@ -5,11 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fuzzc.training.algebra import dot
 from fuzzc.training.ivturs.partitions import Degrees
-from fuzzc.training.kernels import kernel, subroutine
+from fuzzc.training.kernels import kernel
 from fuzzc.training.settings import Settings
-from fuzzc.training.simd import LANES, aligned_zeros, load, splat, store, total
+from fuzzc.training.simd import LANES, aligned_zeros, load, store
 
+USUAL_DEPTH = 3
+"""Candidates are padded to at least this many labels, so that loops can be unrolled."""
 _LEAST_CONFIDENCE = 0.4
 _MOST_JOINS = 2_000_000
 _MOST_JOINED_CELLS = 8e9
@@ -83,29 +86,12 @@ def _join_counts(labels: NDArray[np.int32]) -> NDArray[np.intp]:
 def _candidates(levels: list[Conjunctions], do_not_care: int) -> Conjunctions:
     levels = [level.take(level.confidence > _LEAST_CONFIDENCE + _ROUNDING) for level in levels]
     support = np.concatenate([level.support for level in levels])
-    labels = np.full((len(support), len(levels)), do_not_care, np.int32)
+    labels = np.full((len(support), max(USUAL_DEPTH, len(levels))), do_not_care, np.int32)
     start = 0
     for length, level in enumerate(levels, 1):
         labels[start : start + len(level.labels), :length] = level.labels
         start += len(level.labels)
     return Conjunctions(labels, support, np.concatenate([level.confidence for level in levels]))
-
-
-@subroutine
-def conjoin(degrees: Any, labels: Any, index: int, weights: Any, row: int) -> Any:
-    """A vector of rows' weights times their degrees in one conjunction."""
-    product = load(weights, row)
-    for place in range(labels.shape[1]):
-        product *= load(degrees, labels[index, place] * degrees.shape[1] + row)
-    return product
-
-
-@subroutine
-def _dot(degrees: Any, label: int, weights: Any, start: int, stop: int) -> Any:
-    even, odd, base = splat(0.0), splat(0.0), label * degrees.shape[1]
-    for row in range(start, stop, LANES):
-        even, odd = odd, even + load(degrees, base + row) * load(weights, row)
-    return even + odd
 
 
 @kernel
@@ -128,15 +114,19 @@ def _join(
         if joins[first] == 0:
             continue
         for row in range(0, rows, LANES):
-            store(scratch, row, conjoin(lower, parents, first, weights, row))
+            product = load(weights, row)
+            for place in range(length):
+                product *= load(lower, parents[first, place] * rows + row)
+            store(scratch, row, product)
         for second in range(first + 1, first + 1 + joins[first]):
             label = parents[second, length - 1]
             if feature_of[label] == feature_of[parents[first, length - 1]]:
                 continue
-            support = total(_dot(lower, label, scratch, start, stop))
+            base = label * rows
+            support = dot(lower, base + start, scratch, start, stop - start)
             if support >= least:
-                before = _dot(lower, label, scratch, start - start, start)
-                others = total(before + _dot(lower, label, scratch, stop, rows))
+                others = dot(lower, base, scratch, 0, start)
+                others += dot(lower, base + stop, scratch, stop, rows - stop)
                 for place in range(length):
                     labels[count, place] = parents[first, place]
                 labels[count, length] = label

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fuzzc.training.ivturs.mining import Conjunctions, conjoin
+from fuzzc.training.ivturs.mining import USUAL_DEPTH, Conjunctions
 from fuzzc.training.ivturs.partitions import Degrees
 from fuzzc.training.kernels import kernel, subroutine
 from fuzzc.training.simd import LANES, aligned_zeros, if_above, load, splat, store, total
@@ -48,11 +48,23 @@ def screen(degrees: Degrees, then: int, candidates: Conjunctions, kt: int) -> Ru
 
 
 @subroutine
+def _conjoin(degrees: Any, labels: Any, index: int, row: int) -> Any:
+    """A conjunction's degrees on a vector of rows."""
+    rows = degrees.shape[1]
+    product = load(degrees, labels[index, 0] * rows + row)
+    product *= load(degrees, labels[index, 1] * rows + row)
+    product *= load(degrees, labels[index, 2] * rows + row)
+    for place in range(USUAL_DEPTH, labels.shape[1]):
+        product *= load(degrees, labels[index, place] * rows + row)
+    return product
+
+
+@subroutine
 def _summed(degrees: Any, labels: Any, index: int, weights: Any, start: int, stop: int) -> Any:
-    sums = splat(0.0)
+    sums, other = splat(0.0), splat(0.0)
     for row in range(start, stop, LANES):
-        sums += conjoin(degrees, labels, index, weights, row)
-    return total(sums)
+        sums, other = other, sums + _conjoin(degrees, labels, index, row) * load(weights, row)
+    return total(sums + other)
 
 
 @kernel
@@ -88,7 +100,8 @@ def _screen(
             ceilings[index] = own * confidence[index]
             if ceilings[index] <= needed:
                 continue
-            precision = own / _summed(lower, labels, index, current, first, rows)
+            others = _summed(lower, labels, index, current, first, start)
+            precision = own / (own + others + _summed(lower, labels, index, current, stop, rows))
             if ceilings[index] * (precision - share) <= best_quality and precision > share:
                 continue
             if upper_confidence[index] < 0:
@@ -104,7 +117,7 @@ def _screen(
         ceilings[best] = 0
         count += 1
         for row in range(0, rows, LANES):
-            fires = if_above(conjoin(lower, labels, best, weights, row), 0.0, 1.0, 0.0)
+            fires = if_above(_conjoin(lower, labels, best, row), 0.0, 1.0, 0.0)
             times = load(covered, row) + fires
             store(covered, row, times)
             store(current, row, if_above(kt, times, load(weights, row) / (times + 1.0), 0.0))

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fuzzc.training.algebra import dot, invert
 from fuzzc.training.kernels import kernel, subroutine
-from fuzzc.training.refinement.algebra import dot, invert
 from fuzzc.training.simd import LANES, exp2, load, log2, maximum, splat, store, total
 
 BLOCK = 512

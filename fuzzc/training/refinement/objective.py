@@ -65,7 +65,9 @@ class Objective:
 
     def condition_prices(self, rules: Sequence[Draft]) -> NDArray[np.float32]:
         """What one more condition would cost, for each term. A term is paid for only once."""
-        prices: NDArray[np.float32] = (self.unit * (self._term_prices + CONDITION_PRICE)).astype(np.float32)
+        prices: NDArray[np.float32] = (self.unit * (self._term_prices + CONDITION_PRICE)).astype(
+            np.float32
+        )
         prices[[term for rule in rules for term in rule.terms]] = self.unit * CONDITION_PRICE
         return prices
 

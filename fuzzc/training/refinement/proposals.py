@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzc.model.reference import Floats
+from fuzzc.training.algebra import dot
 from fuzzc.training.kernels import kernel
-from fuzzc.training.refinement.algebra import dot
 from fuzzc.training.refinement.likelihood import BLOCK, add_couplings
 from fuzzc.training.refinement.objective import Fit, Objective
 from fuzzc.training.refinement.vocabulary import Terms, multiply

@@ -197,7 +197,10 @@ class Search:
         shift = -weight * covariance / covariance[vote]
         descent = each.descent - np.einsum("cv,v->c", each.couplings, shift)
         curvature = each.curvature + each.adaptation[:, vote] ** 2 / covariance[vote]
-        paid = [float(sum(prices[term] for term in each.terms)) for each in (*_as_candidates([rule]), *variants)]
+        paid = [
+            float(sum(prices[term] for term in each.terms))
+            for each in (*_as_candidates([rule]), *variants)
+        ]
         nets = self._gains(descent, curvature) - weight**2 / covariance[vote] / 2
         nets += paid[0] - np.array(paid[1:])
         for index in np.argsort(-nets, kind="stable")[: _TRIALS + 1].tolist():

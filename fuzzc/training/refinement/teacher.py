@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fuzzc.model.dataset import Dataset
 from fuzzc.model.reference import Floats
-from fuzzc.training.refinement.algebra import invert, products
+from fuzzc.training.algebra import invert, products
 from fuzzc.training.refinement.vocabulary import Vocabulary
 
 SHARE = 0.55

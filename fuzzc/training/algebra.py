@@ -1,4 +1,4 @@
-"""The little linear algebra that refinement needs.
+"""The little linear algebra that training needs.
 
 BLAS would sum in an order that depends on its threads, which can be pinned only for the whole
 process. These sums have one order everywhere.
