@@ -59,7 +59,7 @@ def invert(matrix: Any) -> None:
         for column in range(size):
             matrix[pivot, column] *= scale
         for row in range(size):
-            if row != pivot:
+            if row != pivot and matrix[row, pivot] != 0:
                 factor = matrix[row, pivot]
                 matrix[row, pivot] = 0
                 for column in range(size):

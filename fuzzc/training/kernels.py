@@ -1,13 +1,16 @@
 """How inner loops are compiled, cached and spread over cores."""
 
+import hashlib
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import config, njit
-from numba.core import event
+from numba.core import caching, event
 
 _log = logging.getLogger(__name__)
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -19,12 +22,32 @@ Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
+@cache
+def _sources_digest() -> str:
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    return hashlib.sha256(b"".join(text for text in sources if b"kernel" in text)).hexdigest()[:12]
+
+
+class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba's cache, which lies beside the source or else in the user's cache folder."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # Numba looks only at a kernel's own file, and would keep old code of those that it calls.
+        name = f"{self._impl.filename_base}-{_sources_digest()}"
+        self._cache_file = caching.IndexDataCacheFile(self.cache_path, name, source_stamp=0)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import all that it can compile, a third of a small training's time.
+        return self._load_overload(signature, context)
+
+
 def kernel(function: _F) -> _F:
     """Compile a function that Python calls, and keep its machine code for the next run."""
-    try:
-        return cast(_F, njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # neither the package's folder nor the user's cache can be written
-        return cast(_F, njit(**_OPTIONS)(function))
+    compiled = njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # there is no folder that can be written
+        compiled._cache = _KernelCache(function)
+    return cast(_F, compiled)
 
 
 def subroutine(function: _F) -> _F:
@@ -38,7 +61,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, event: object) -> None:
         if not self.announced:
             self.announced = True
-            _log.info("compiling the training kernels; later runs reuse them")
+            _log.info("Compiling the training kernels, which later runs will reuse.")
 
     def on_end(self, event: object) -> None:
         pass

@@ -133,4 +133,4 @@ def test_a_kernel_is_announced_once_and_cached_outside_an_unwritable_package(tmp
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "c"), "NUMBA_CACHE_DIR": ""}
     command = [sys.executable, tmp_path / "one.py"]
     runs = [subprocess.run(command, env=environment, capture_output=True, check=True) for _ in "12"]
-    assert [run.stderr.count(b"compiling") for run in runs] == [1, 0]
+    assert [run.stderr.count(b"Compiling") for run in runs] == [1, 0]

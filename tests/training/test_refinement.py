@@ -26,8 +26,8 @@ def grown(data, rules):
     fit, prices = objective.fit([], np.zeros(len(data.classes))), objective.condition_prices([])
     for step in range(rules):
         left = residuals(objective, fit, step % len(data.classes))
-        first = extensions(objective, (), left, prices, 1)[0][1]
-        best = extensions(objective, first.terms, left, prices, 1)[0][1]
+        first = extensions(objective, (), left, prices, 1, 0)[0][1]
+        best = extensions(objective, first.terms, left, prices, 1, 0)[0][1]
         drafts = [*fit.rules, Draft(best.then, best.terms)]
         fit = objective.fit(drafts, np.append(fit.votes.weights, 0))
     return objective, fit
@@ -51,8 +51,8 @@ def test_the_scan_and_the_estimate_agree_with_plain_sums():
     data = distinct_rows(with_holes(example("crx")))
     objective, fit = grown(data, 0)
     left, free = residuals(objective, fit, 0), np.zeros_like(objective.condition_prices([]))
-    prefix = extensions(objective, (), left, free, 1)[0][1].terms
-    gains, candidates = zip(*extensions(objective, prefix, left, free, 14), strict=True)
+    prefix = extensions(objective, (), left, free, 1, 0)[0][1].terms
+    gains, candidates = zip(*extensions(objective, prefix, left, free, 14, 2), strict=True)
     columns = objective.rows.columns[objective.vocabulary.slots(c.terms for c in candidates)]
     centred = columns - (columns @ left.stiffness / left.stiffness.sum())[:, None]
     curvature = centred**2 @ left.stiffness + 2 * RIDGE
@@ -89,7 +89,7 @@ def test_finds_an_interaction_that_no_feature_shows_alone():
     x = np.random.default_rng(0).integers(2, size=(600, 8))
     data = table(x, x[:, 2] ^ x[:, 5])
     model = train(data, Settings())
-    assert accuracy(model, data) == 1 and model.rule_count <= 3
+    assert accuracy(model, data) == 1 and model.used_features == (2, 5)
 
 
 def test_skew_and_outliers_do_not_ruin_the_terms_or_the_scale():

@@ -16,7 +16,7 @@ from fuzzc.training.ivturs.screening import RuleBase
 from fuzzc.training.kernels import kernel
 from fuzzc.training.simd import WIDE
 
-_CHUNK_POWERS = 6000
+_CHUNK_POWERS = 4096
 _CHUNK_VOTES = 2**16
 
 

@@ -21,6 +21,8 @@ class Rows(NamedTuple):
     targets: NDArray[np.float32]
     """[classes, rows]: how each row's weight is shared among the classes."""
     weights: NDArray[np.float32]
+    apart: bool
+    """Whether the Hessian leaves out how classes interact, which spares most of its cost."""
 
 
 class Votes(NamedTuple):
@@ -42,7 +44,7 @@ def newton(
     """Improve `votes.weights`. Returns the loss, or infinity once it clearly cannot pass `bar`."""
     weights, slope, step = votes.weights, work[0], work[1]
     best, length, promised = np.inf, 1.0, np.inf
-    for _ in range(100):
+    for _ in range(1000):
         loss = _loss_and_descent(rows, votes, ridge, slope)
         if not loss <= best + tolerance:
             length /= 2
@@ -52,7 +54,8 @@ def newton(
         if promised > 30 * tolerance:  # after a short step the last Hessian still serves
             _hessian(rows, votes, ridge, scratch)
             invert(votes.covariance)
-        best, length, promised = loss, 1.0, 0.0
+        # Two classes that each correct the same rows alone would together go twice as far.
+        best, length, promised = loss, 0.8 if rows.apart else 1.0, 0.0
         for vote in range(len(weights)):
             step[vote] = 0
             for other in range(len(weights)):
@@ -60,10 +63,10 @@ def newton(
             promised += step[vote] * slope[vote] / 2
         if promised < tolerance:
             return loss - promised
-        if loss - 3 * promised > bar:
+        if loss - (6 if rows.apart else 3) * promised > bar:
             break
         for vote in range(len(weights)):
-            weights[vote] += step[vote]
+            weights[vote] += length * step[vote]
     return math.inf
 
 
@@ -122,12 +125,13 @@ def add_couplings(
     for at in range(0, length, LANES):
         row = start + at
         pull = load(column, row) * load(rows.weights, row) * load(votes.chances, then * count + row)
-        for label in range(classes):
+        for label in range(then if rows.apart else 0, then + 1 if rows.apart else classes):
             share = np.float32(label == then) - load(votes.chances, label * count + row)
             store(scratch, label * BLOCK + at, pull * share)
     for vote in range(upto):
-        source = votes.slots[vote] * count + start
-        out[vote] += dot(rows.columns, source, scratch, votes.then[vote] * BLOCK, length)
+        if votes.then[vote] == then or not rows.apart:
+            source = votes.slots[vote] * count + start
+            out[vote] += dot(rows.columns, source, scratch, votes.then[vote] * BLOCK, length)
 
 
 @subroutine

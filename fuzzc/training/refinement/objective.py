@@ -1,7 +1,7 @@
 """What a set of rules costs: its fitted loss, and a price on each rule, condition and term."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ RULE_PRICE = 1.8
 CONDITION_PRICE = 1.2
 TERM_PRICE = 0.4
 _BASE_RIDGE = 1e-3
+_APART_FROM = 300_000
 
 
 class Draft(NamedTuple):
@@ -39,11 +40,12 @@ class Objective:
         self.vocabulary, self.classes = vocabulary, len(data.classes)
         self.ridge, self.unit = ridge, unit
         count = vocabulary.columns.shape[1]
-        self.rows = Rows(
-            vocabulary.columns, aligned_zeros(self.classes, count), aligned_zeros(count)
-        )
+        apart = self.classes > 2 and count * self.classes**1.5 > _APART_FROM
+        targets, weights = aligned_zeros(self.classes, count), aligned_zeros(count)
+        self.rows = Rows(vocabulary.columns, targets, weights, apart)
         self.rows.weights[: len(data.y)] = data.row_weights
         self.scratch = aligned_zeros(self.classes, BLOCK)
+        self._rounding = 1e-6 * float(data.row_weights.sum())
         self._largest = int(data.class_totals.argmax())
         self._term_prices = vocabulary.surcharges + TERM_PRICE
         self._listed_prices = self._term_prices.tolist()
@@ -56,12 +58,17 @@ class Objective:
     @property
     def tolerance(self) -> float:
         """Changes of cost below this are noise."""
-        return 0.02 * self.unit + 1e-6 * float(self.rows.weights.sum())
+        return 0.02 * self.unit + self._rounding
 
     def price(self, rules: Sequence[Draft]) -> float:
         used = [term for rule in rules for term in rule.terms]
         terms = sum(self._listed_prices[term] for term in sorted(set(used)))
         return float(self.unit * (RULE_PRICE * len(rules) + CONDITION_PRICE * len(used) + terms))
+
+    def price_of(self, rule: Draft, uses: Mapping[int, int]) -> float:
+        """What dropping a rule would save, given how many rules use each term."""
+        terms = sum(self._listed_prices[term] for term in rule.terms if uses[term] == 1)
+        return float(self.unit * (RULE_PRICE + CONDITION_PRICE * len(rule.terms) + terms))
 
     def condition_prices(self, rules: Sequence[Draft]) -> NDArray[np.float32]:
         """What one more condition would cost, for each term. A term is paid for only once."""
@@ -91,7 +98,8 @@ class Objective:
         )
         ridge = np.full(size, self.ridge)
         ridge[: self.classes] = _BASE_RIDGE
-        ridge[self._largest] = 1e9  # only differences between base votes matter, so one stays 0
+        if not self.rows.apart:  # only differences between base votes matter, so one stays 0
+            ridge[self._largest] = 1e9
         work = np.zeros((2, size))
         loss = newton(self.rows, votes, ridge, bar - price, self.tolerance / 2, self.scratch, work)
         weights = votes.weights[self.classes :]

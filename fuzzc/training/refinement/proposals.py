@@ -40,10 +40,7 @@ class Candidate(NamedTuple):
     then: int
     prefix: Terms
     term: int
-
-    @property
-    def terms(self) -> Terms:
-        return tuple(sorted((*self.prefix, self.term)))
+    terms: Terms
 
 
 class Residuals(NamedTuple):
@@ -60,7 +57,6 @@ class Estimates(NamedTuple):
     """Once all other weights adapt."""
     adaptation: Floats
     """[candidates, votes]: how far each weight would fall for a unit of the candidate's."""
-    couplings: Floats
 
 
 def residuals(objective: Objective, fit: Fit, then: int) -> Residuals:
@@ -70,25 +66,31 @@ def residuals(objective: Objective, fit: Fit, then: int) -> Residuals:
 
 
 def extensions(
-    objective: Objective, prefix: Terms, left: Residuals, prices: NDArray[np.float32], count: int
+    objective: Objective,
+    prefix: Terms,
+    left: Residuals,
+    prices: NDArray[np.float32],
+    features: int,
+    runners_up: int,
 ) -> list[tuple[float, Candidate]]:
-    """The best term of each of the `count` best features, and the runners-up of the first two.
+    """The best term of each of the best features, and the second best of the first few.
 
     Each comes with its gain less its price.
     """
-    words = objective.vocabulary
-    packed, column = words.packed, words.columns[words.slots([prefix])[0]]
-    sums = np.zeros((packed.knot_starts[-1] + 1, LANES), np.float32)
-    gains = np.empty(len(prices), np.float32)
-    leaders = np.empty((len(words.glossaries), 2), np.intp)
-    two_way, ridge = objective.classes == 2, objective.ridge
-    _scan(packed, column, *left[1:], ridge, two_way, prices, _BASIS, sums, gains, leaders)
-    best = gains[leaders[:, 0]]
-    best[packed.glossary_of[list(prefix)]] = -np.inf
-    order = np.argsort(-best, kind="stable")[: min(count, len(best) - len(prefix))]
-    terms = leaders[order, 0].tolist() + leaders[order[:2], 1].tolist()
-    found = zip(gains[terms].tolist(), terms, strict=True)
-    return [(gain, Candidate(left.then, prefix, term)) for gain, term in found if gain > -np.inf]
+    words, two_way = objective.vocabulary, objective.classes == 2
+    leaders, gains = np.empty((len(words.glossaries), 2), np.intp), np.empty_like(prices)
+    sums = np.zeros((words.packed.knot_starts[-1] + 1, LANES), np.float32)
+    known = words.packed, words.column(prefix), left.pulls, left.stiffness, objective.ridge
+    _scan(*known, two_way, prices, _BASIS, sums, gains, leaders)
+    taken = [words.packed.glossary_of.item(term) for term in prefix]
+    order = (-gains[leaders[:, 0]]).argsort(kind="stable")[: features + len(prefix)].tolist()
+    order = [index for index in order if index not in taken][:features]
+    terms = [leaders.item(i, 0) for i in order] + [leaders.item(i, 1) for i in order[:runners_up]]
+    return [
+        (gain, Candidate(left.then, prefix, term, tuple(sorted((*prefix, term)))))
+        for term in terms
+        if (gain := gains.item(term)) > -np.inf
+    ]
 
 
 def estimate(objective: Objective, fit: Fit, candidates: Sequence[Candidate]) -> Estimates:
@@ -113,7 +115,7 @@ def estimate(objective: Objective, fit: Fit, candidates: Sequence[Candidate]) ->
     )
     adaptation = np.einsum("cv,vw->cw", couplings, votes.covariance)
     curvature = np.maximum(curvature - np.einsum("cv,cv->c", adaptation, couplings), 0)
-    return Estimates(descent, curvature + 2 * objective.ridge, adaptation, couplings)
+    return Estimates(descent, curvature + 2 * objective.ridge, adaptation)
 
 
 @kernel

@@ -8,8 +8,9 @@ import numpy as np
 
 from fuzzc.model.dataset import Dataset
 from fuzzc.model.types import Model
+from fuzzc.training.refinement.moves import MOST_CANDIDATES
 from fuzzc.training.refinement.objective import Draft, Objective
-from fuzzc.training.refinement.search import MOST_CANDIDATES, Search
+from fuzzc.training.refinement.search import Search
 from fuzzc.training.refinement.teacher import softened
 from fuzzc.training.refinement.translation import drafts, stated
 from fuzzc.training.refinement.vocabulary import Vocabulary
@@ -24,8 +25,11 @@ _MOST_ROWS = 30_000
 _MOST_CELLS = 2**23
 _MOST_KNOTS = 24
 _MOST_RULES = 200
+_HIGHEST_LIMIT = 1000
 _SPARE_RULES = 3
 PRICE = 0.78
+ROW_POWER = 0.25
+FINAL_SOFT = 0.0
 NOISE_POWER = 0.45
 PRUNING_RIDGE = 0.3
 FINAL_RIDGE = 1.3
@@ -46,7 +50,7 @@ def refine(start: Model, data: Dataset, settings: Settings, progress: Progress) 
     rows = _rows_to_search(data)
     if settings.max_rules is None:
         return _search(start, rows, settings, _USUAL, (_MOST_RULES, _MOST_RULES), progress)
-    limit = int(settings.max_rules)
+    limit = min(int(settings.max_rules), _HIGHEST_LIMIT)
     roomy = limit + _SPARE_RULES
     model = _search(start, rows, settings, _USUAL, (roomy, roomy), progress)
     if model.rule_count <= limit:
@@ -79,14 +83,14 @@ def _search(
     totals, labels = data.class_totals, np.eye(len(classes))[:, data.y]
 
     knots = min(_MOST_KNOTS, round(freedom.knots * max(1, len(data.y) / _USUAL_ROWS) ** 0.4))
-    vocabulary = Vocabulary(data, knots, min(limits[0], len(data.y)) + MOST_CANDIDATES + 2)
-    objective = Objective(data, vocabulary, freedom.ridge, (totals.sum() / _USUAL_ROWS) ** 0.25)
+    depth = int(settings.max_conditions)
+    vocabulary = Vocabulary(data, knots, depth * (limits[0] + MOST_CANDIDATES + 2))
+    objective = Objective(data, vocabulary, freedom.ridge, (totals.sum() / _USUAL_ROWS) ** ROW_POWER)
     objective.aim_at(labels)
     uninformed = objective.fit([], np.log(totals / totals.max()))
     if not vocabulary.glossaries:
         return stated(uninformed, vocabulary, blank, classes)[0]
 
-    depth = int(settings.max_conditions)
     search = Search(objective, limits[0], depth, lambda rules: progress("refining", rules, None))
     offered = [Draft(then, terms[:depth]) for then, terms in drafts(start, vocabulary, classes)]
     fit = search.adopt(uninformed, offered)
@@ -110,5 +114,6 @@ def _search(
             for conditions, then in rule_patterns(model)
         )
         fit = search.merge(fit, patterns)
+    objective.aim_at(labels + FINAL_SOFT * (targets - labels))
     objective.ridge = FINAL_RIDGE * freedom.ridge
     return stated(objective.refit(fit), vocabulary, blank, classes)[0]

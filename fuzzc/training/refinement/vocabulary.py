@@ -35,7 +35,7 @@ class Packed(NamedTuple):
 
 class Vocabulary:
     def __init__(self, data: Dataset, most_knots: int, most_in_use: int) -> None:
-        """`most_in_use` is how many conjunctions `slots` may be asked for at once."""
+        """`most_in_use` is how many conjunctions and their prefixes are needed at once."""
         found = (glossary(data, feature, most_knots) for feature in range(len(data.features)))
         self.glossaries = [each for each in found if each is not None]
         rows = padded(len(data.y))
@@ -50,19 +50,27 @@ class Vocabulary:
         index = self.packed.glossary_of[term]
         return self.glossaries[index], int(term - self.packed.term_starts[index])
 
+    def column(self, terms: Terms) -> NDArray[np.float32]:
+        """A conjunction's degree on each row, which holds until many others are asked for."""
+        column: NDArray[np.float32] = self.columns[self._slot(terms)]
+        return column
+
     def slots(self, conjunctions: Iterable[Terms]) -> NDArray[np.intp]:
-        """Where in `columns` their degrees are. The longest unused make room."""
-        found = []
-        for terms in conjunctions:
-            slot = self._slots.pop(terms, None)
-            if slot is None:
-                slot = len(self._slots)
-                if slot == len(self.columns):
-                    slot = self._slots.pop(next(iter(self._slots)))
-                fire(self.packed, np.array(terms, np.intp), self.columns[slot])
-            self._slots[terms] = slot
-            found.append(slot)
-        return np.array(found, np.intp)
+        """Where in `columns` their degrees are."""
+        return np.fromiter(map(self._slot, conjunctions), np.intp)
+
+    def _slot(self, terms: Terms) -> int:
+        slot = self._slots.pop(terms, None)
+        if slot is None:
+            prefix, slot = self.column(terms[:-1]) if terms else None, len(self._slots)
+            if slot == len(self.columns):  # the longest unused makes room
+                slot = self._slots.pop(next(iter(self._slots)))
+            if terms:
+                multiply(self.packed, terms[-1], prefix, self.columns[slot])
+            else:
+                self.columns[slot] = 1
+        self._slots[terms] = slot
+        return slot
 
 
 def _pack(glossaries: list[Glossary], rows: int) -> Packed:
@@ -86,14 +94,6 @@ def _pack(glossaries: list[Glossary], rows: int) -> Packed:
     return Packed(
         knot_starts, term_starts, degree_starts, degrees, glossary_of, knots, fractions, *by_row
     )
-
-
-@kernel
-def fire(packed: Any, terms: Any, out: Any) -> None:
-    for row in range(len(out)):
-        out[row] = 1
-    for place in range(len(terms)):
-        multiply(packed, terms[place], out, out)
 
 
 @kernel
