@@ -86,7 +86,9 @@ def main() -> None:
         sizes = [files(Path(scratch), rows) for rows in ROWS]
         header = [f"{rows:,} rows" for rows in ROWS]
         plain = str.maketrans("", "", "{}")
-        costs = ([f"`{c.translate(plain)}`", *(command_cost(c, s) for s in sizes)] for c in COMMANDS)
+        costs = (
+            [f"`{c.translate(plain)}`", *(command_cost(c, s) for s in sizes)] for c in COMMANDS
+        )
         print_table(["Command", *header], costs)
         each = [calls(paths) for paths in sizes]
         costs = ([f"`{name}`", *(call_cost(size[name]) for size in each)] for name in each[0])

@@ -142,8 +142,12 @@ def _guard(main: Path, draft: Path) -> None:
             f"{main} has another interface, so code that calls it would go wrong:{_list(changes)}\n"
             "Retrain with --like OLD.json to keep the interface, or pass --force"
         )
-    if main.suffix == ".onnx" and (changes := signature_changes(*map(Path.read_bytes, (main, draft)))):
-        raise FuzzcError(f"{main} would lose what its callers use:{_list(changes)}\nOr pass --force")
+    if main.suffix == ".onnx" and (
+        changes := signature_changes(*map(Path.read_bytes, (main, draft)))
+    ):
+        raise FuzzcError(
+            f"{main} would lose what its callers use:{_list(changes)}\nOr pass --force"
+        )
     for change in identity.additions(old, new):
         _log.info("Since the last %s: %s", main.name, change)
     if newly_read := identity.newly_read(old, new):

@@ -20,7 +20,7 @@ from fuzzc.training.terms import with_missing_degrees, without_unused_terms
 from fuzzc.version import VERSION
 
 _IVTURS_ROWS = 50_000
-_START_ROWS = 400
+_START_ROWS = 500
 _SELECTION_ROWS = 5000
 
 

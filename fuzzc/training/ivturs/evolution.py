@@ -162,7 +162,7 @@ def _is_stale(population: Any, terms: Any, listed: Any, votes: int, count: int) 
             present |= population.codes[population.ranks[rank], population.genes.shape[1] + word]
         population.present[word] = present
         extinct += count_ones(listed[word] & ~present)
-        lacking |= present & ~np.int64(listed[word])
+        lacking += count_ones(present ^ (present & listed[word]))
     return lacking != 0 or (extinct * 12 > terms.rules and votes > _RELISTED_FROM_VOTES)
 
 
@@ -219,9 +219,9 @@ def _breed(population: Any, terms: Any, threshold: int) -> int:
         mother, father = ranks[mates[pair]], ranks[mates[pair + 1]]
         gene_distance = rule_distance = 0
         for word in range(codes.shape[1]):
-            differing = count_ones(np.int64(codes[mother, word] ^ codes[father, word]))
-            gene_distance += differing if word < genes else 0
-            rule_distance += 0 if word < genes else differing
+            distance = count_ones(np.int64(codes[mother, word] ^ codes[father, word]))
+            gene_distance += distance if word < genes else 0
+            rule_distance += 0 if word < genes else distance
         if gene_distance + rule_distance <= 2 * threshold:
             continue
         daughter, son = ranks[size + children], ranks[size + children + 1]

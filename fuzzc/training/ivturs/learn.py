@@ -35,7 +35,7 @@ def ivturs(
     rows = sample(data, min(most_rows, _MOST_DEGREES // len(labels)))
     if rows is not data:
         _log.info(
-            f"IVTURS learns from a sample of {len(rows.y):,} of the {len(data.y):,} distinct rows"
+            f"IVTURS learns from a sample of {len(rows.y):,} of the {len(data.y):,} distinct rows."
         )
     degrees = measure(labels, rows)
     rules = _initial_rules(degrees, settings, spread)
@@ -57,7 +57,7 @@ def _initial_rules(degrees: Degrees, settings: Settings, spread: Spread) -> Rule
     each: Spread = spread if degrees.bounds[0].size > _SPREAD_FROM_DEGREES else map
     bases, bounded = zip(*each(for_class, np.flatnonzero(np.diff(degrees.starts))), strict=True)
     if any(bounded):
-        _log.info("the table is wide, so the miner extends only its most promising conjunctions")
+        _log.info("The table is wide, so the miner extends only its most promising conjunctions.")
     return RuleBase(*map(np.concatenate, zip(*bases, strict=True)))
 
 

@@ -17,10 +17,10 @@ from fuzzc.model.dataset import Dataset
 from fuzzc.model.numbers import LARGEST_BREAKPOINT, to_breakpoint
 from fuzzc.model.reference import Floats
 
-RANK_SHARE = 0.3
-TAIL = 0.005
-STEEP_PRICE = 3.0
-HILL_PRICE = 2.0
+_RANK_SHARE = 0.3
+_TAIL = 0.005
+_STEEP_PRICE = 3.0
+_HILL_PRICE = 2.0
 _MOST_CATEGORIES = 64
 _ALL_SETS_UP_TO = 5
 _CLASSES_WITH_SETS = 16
@@ -82,11 +82,15 @@ def _knots(values: Floats, weights: Floats, count: int) -> Floats:
         # The root keeps one very common reading, such as 0, from claiming most of the knots.
         mass = np.sqrt(np.bincount(groups, weights))
         ranks = (np.cumsum(mass) - mass / 2) / mass.sum()
-        low, first, third, high = np.interp([TAIL, 0.25, 0.75, 1 - TAIL], ranks, distinct)
+        low, first, third, high = np.interp([_TAIL, 0.25, 0.75, 1 - _TAIL], ranks, distinct)
         low, high = max(low, first - 3 * (third - first)), min(high, third + 3 * (third - first))
         steps = ((distinct - low) / (high - low or 1)).clip(0, 1)
-        shares = TAIL * RANK_SHARE + (1 - 2 * TAIL * RANK_SHARE) * np.arange(count) / (count - 1)
-        exact = np.interp(shares, RANK_SHARE * ranks + (1 - RANK_SHARE) * steps, distinct).tolist()
+        shares = _TAIL * _RANK_SHARE + (1 - 2 * _TAIL * _RANK_SHARE) * np.arange(count) / (
+            count - 1
+        )
+        exact = np.interp(
+            shares, _RANK_SHARE * ranks + (1 - _RANK_SHARE) * steps, distinct
+        ).tolist()
         gaps = [math.inf, *np.diff(exact).tolist(), math.inf]
         # No finer than the readings themselves, whose step float32 may have shortened a little.
         finest = 1.05 * np.diff(distinct).min()
@@ -109,7 +113,7 @@ def _shapes(count: int) -> tuple[NDArray[np.intp], Floats]:
     corners = np.array(ramps + hills)
     sides = np.maximum(corners[:, 1] - corners[:, 0], corners[:, 3] - corners[:, 2])
     is_hill = np.arange(len(corners)) >= len(ramps)
-    return corners, STEEP_PRICE * np.log((count - 1) / sides) + HILL_PRICE * is_hill
+    return corners, _STEEP_PRICE * np.log((count - 1) / sides) + _HILL_PRICE * is_hill
 
 
 def breakpoints(knots: Floats, corners: NDArray[np.intp]) -> Floats:

@@ -13,9 +13,9 @@ from fuzzc.training.refinement.likelihood import BLOCK, Rows, Votes, newton
 from fuzzc.training.refinement.vocabulary import Terms, Vocabulary
 from fuzzc.training.simd import aligned_zeros
 
-RULE_PRICE = 1.8
-CONDITION_PRICE = 1.2
-TERM_PRICE = 0.4
+_RULE_PRICE = 1.8
+_CONDITION_PRICE = 1.2
+_TERM_PRICE = 0.4
 _BASE_RIDGE = 1e-3
 _APART_FROM = 300_000
 
@@ -47,7 +47,7 @@ class Objective:
         self.scratch = aligned_zeros(self.classes, BLOCK)
         self._rounding = 1e-6 * float(data.row_weights.sum())
         self._largest = int(data.class_totals.argmax())
-        self._term_prices = vocabulary.surcharges + TERM_PRICE
+        self._term_prices = vocabulary.surcharges + _TERM_PRICE
         self._listed_prices = self._term_prices.tolist()
 
     def aim_at(self, shares: Floats) -> None:
@@ -63,19 +63,19 @@ class Objective:
     def price(self, rules: Sequence[Draft]) -> float:
         used = [term for rule in rules for term in rule.terms]
         terms = sum(self._listed_prices[term] for term in sorted(set(used)))
-        return float(self.unit * (RULE_PRICE * len(rules) + CONDITION_PRICE * len(used) + terms))
+        return float(self.unit * (_RULE_PRICE * len(rules) + _CONDITION_PRICE * len(used) + terms))
 
     def price_of(self, rule: Draft, uses: Mapping[int, int]) -> float:
         """What dropping a rule would save, given how many rules use each term."""
         terms = sum(self._listed_prices[term] for term in rule.terms if uses[term] == 1)
-        return float(self.unit * (RULE_PRICE + CONDITION_PRICE * len(rule.terms) + terms))
+        return float(self.unit * (_RULE_PRICE + _CONDITION_PRICE * len(rule.terms) + terms))
 
     def condition_prices(self, rules: Sequence[Draft]) -> NDArray[np.float32]:
         """What one more condition would cost, for each term. A term is paid for only once."""
-        prices: NDArray[np.float32] = (self.unit * (self._term_prices + CONDITION_PRICE)).astype(
+        prices: NDArray[np.float32] = (self.unit * (self._term_prices + _CONDITION_PRICE)).astype(
             np.float32
         )
-        prices[[term for rule in rules for term in rule.terms]] = self.unit * CONDITION_PRICE
+        prices[[term for rule in rules for term in rule.terms]] = self.unit * _CONDITION_PRICE
         return prices
 
     def slots(self, rules: Sequence[Draft]) -> NDArray[np.intp]:

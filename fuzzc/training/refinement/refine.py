@@ -27,12 +27,8 @@ _MOST_KNOTS = 24
 _MOST_RULES = 200
 _HIGHEST_LIMIT = 1000
 _SPARE_RULES = 3
-PRICE = 0.78
-ROW_POWER = 0.25
-FINAL_SOFT = 0.0
-NOISE_POWER = 0.45
-PRUNING_RIDGE = 0.3
-FINAL_RIDGE = 1.3
+_PRUNING_RIDGE = 0.3
+_FINAL_RIDGE = 1.3
 
 
 class _Freedom(NamedTuple):
@@ -85,7 +81,7 @@ def _search(
     knots = min(_MOST_KNOTS, round(freedom.knots * max(1, len(data.y) / _USUAL_ROWS) ** 0.4))
     depth = int(settings.max_conditions)
     vocabulary = Vocabulary(data, knots, depth * (limits[0] + MOST_CANDIDATES + 2))
-    objective = Objective(data, vocabulary, freedom.ridge, (totals.sum() / _USUAL_ROWS) ** ROW_POWER)
+    objective = Objective(data, vocabulary, freedom.ridge, (totals.sum() / _USUAL_ROWS) ** 0.2)
     objective.aim_at(labels)
     uninformed = objective.fit([], np.log(totals / totals.max()))
     if not vocabulary.glossaries:
@@ -98,14 +94,15 @@ def _search(
     # The less these first rules leave unexplained, and the softer the labels, the less noise
     # there is for further rules to fit, and the cheaper they can be.
     targets, softness = softened(data, vocabulary, labels, fit.votes.chances[:, : len(data.y)])
-    objective.unit *= PRICE * max(fit.cost / uninformed.cost, 0.1) ** NOISE_POWER * (1 - softness)
+    unexplained = max(fit.cost / uninformed.cost, 0.1)
+    objective.unit *= 0.78 * unexplained**0.45 * (1 - softness)
     objective.aim_at(targets)
     fit = search.shrink(search.grow(objective.refit(fit), offered), limits[1], offered)
 
     # The true labels have the last word. A weight split between two rules that say the same
     # pays less ridge, so the ridge is eased while they are judged.
     objective.aim_at(labels)
-    objective.ridge = PRUNING_RIDGE * freedom.ridge
+    objective.ridge = _PRUNING_RIDGE * freedom.ridge
     fit = search.prune(objective.refit(fit))
     if settings.minimize:
         model, numbers = stated(fit, vocabulary, blank, classes)
@@ -114,6 +111,5 @@ def _search(
             for conditions, then in rule_patterns(model)
         )
         fit = search.merge(fit, patterns)
-    objective.aim_at(labels + FINAL_SOFT * (targets - labels))
-    objective.ridge = FINAL_RIDGE * freedom.ridge
+    objective.ridge = _FINAL_RIDGE * freedom.ridge
     return stated(objective.refit(fit), vocabulary, blank, classes)[0]

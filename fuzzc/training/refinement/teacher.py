@@ -14,11 +14,10 @@ from fuzzc.model.reference import Floats
 from fuzzc.training.algebra import invert, products
 from fuzzc.training.refinement.vocabulary import Vocabulary
 
-SHARE = 0.55
-CENTRES = 128
-GAMMA = 0.4
-NOISE = 0.25
-TRUST = 2.0
+_SHARE = 0.55
+_CENTRES = 128
+_GAMMA = 0.4
+_NOISE = 0.25
 _MOST_ROWS = 5000
 
 
@@ -35,7 +34,7 @@ def softened(
     opinions, freedom = _kernel_regression(_points(data, vocabulary), labels, weights)
     errors = [float((weights * (guess - labels) ** 2).sum()) for guess in (chances, opinions)]
     expected_error = errors[1] / max(1 - freedom / weights.sum(), 1e-3) ** 2
-    share = SHARE * min(1.0, errors[0] / (expected_error + 1e-12)) ** TRUST
+    share = _SHARE * min(1.0, errors[0] / (expected_error + 1e-12)) ** 2
     return labels + share * (opinions - labels), share
 
 
@@ -53,17 +52,18 @@ def _points(data: Dataset, vocabulary: Vocabulary) -> Floats:
         axis[:, missing] = 0
         axis = axis / np.sqrt((axis**2 * weights).sum() + 1e-12)
         axes.append(axis)
-    return np.vstack(axes).T / math.sqrt(len(axes))
+    points: Floats = np.vstack(axes).T / math.sqrt(len(axes))
+    return points
 
 
 def _kernel_regression(points: Floats, labels: Floats, weights: Floats) -> tuple[Floats, float]:
     """Each row's class shares from Gaussians about the first rows, and the degrees of freedom."""
     lengths = (points**2).sum(axis=1).astype(np.float32)
-    distances = lengths[:CENTRES, None] + lengths - 2 * products(points[:CENTRES], points)
-    kernel = np.exp(np.float32(-GAMMA) * distances.clip(0, 50)) + np.float32(0.3)
+    distances = lengths[:_CENTRES, None] + lengths - 2 * products(points[:_CENTRES], points)
+    kernel = np.exp(np.float32(-_GAMMA) * distances.clip(0, 50)) + np.float32(0.3)
     weighted = kernel * weights.astype(np.float32)
     gram = products(weighted, kernel).astype(np.float64)
-    inverse = gram + NOISE * kernel[:, :CENTRES]
+    inverse = gram + _NOISE * kernel[:, :_CENTRES]
     invert(inverse)
     coefficients = np.einsum("kl,lc->ck", inverse, np.einsum("kr,cr->kc", weighted, labels))
     opinions = np.einsum("ck,kr->cr", coefficients, kernel).clip(1e-9, None)
