@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -100,7 +101,8 @@ def emlearn_network(train: Dataset, test: Dataset) -> Program:
 
 
 def _emlearn(fitted, method: str, kind: str, rows: NDArray) -> Program:
-    text = emlearn.convert(fitted, method=method).save(name="peer")
+    with scratch_folder() as folder, chdir(folder):  # emlearn builds in the current folder
+        text = emlearn.convert(fitted, method=method).save(name="peer")
     call = f"peer_predict(x, {rows.shape[1]})"
     if list(fitted.classes_) != list(range(len(fitted.classes_))):
         text += f"\nstatic const int classes[] = {{{', '.join(map(str, fitted.classes_))}}};"

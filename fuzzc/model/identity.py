@@ -17,7 +17,7 @@ from dataclasses import replace
 from typing import Any
 
 from fuzzc.model.file import dumps
-from fuzzc.model.scales import scale_for
+from fuzzc.model.scales import scale_of
 from fuzzc.model.types import Feature, Label, Model
 
 Interface = dict[str, Any]
@@ -35,9 +35,8 @@ def interface_of(model: Model, integer: bool = True) -> Interface:
 def _input(feature: Feature, integer: bool) -> dict[str, Any]:
     if feature.categories is not None:
         return {"name": feature.name, "categories": list(feature.categories)}
-    scale = feature.scale or (feature.range and scale_for(feature.range))
-    if integer and scale:
-        return {"name": feature.name, "scale": [float(scale.step), float(scale.offset)]}
+    if integer:
+        return {"name": feature.name, "scale": [*map(float, scale_of(feature))]}
     return {"name": feature.name}
 
 

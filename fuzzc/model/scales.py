@@ -3,10 +3,18 @@
 import math
 
 from fuzzc.model.numbers import significant
-from fuzzc.model.types import Interval, Scale
+from fuzzc.model.types import Feature, Interval, Scale
 
 MISSING_CODE = -32768
 LARGEST_CODE = 32767
+
+
+def scale_of(feature: Feature) -> Scale:
+    """A numeric feature's declared scale, else one that covers its range, else its breakpoints."""
+    points = feature.range or [
+        point for term in feature.terms for point in term.lower + term.upper if math.isfinite(point)
+    ]
+    return feature.scale or (scale_for(Interval(min(points), max(points))) if points else Scale(1))
 
 
 def scale_for(readings: Interval, common: float | None = None) -> Scale:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fuzzc.compiler.c.scales import scale_of
+from fuzzc.compiler.c.scales import checked_scale
 from fuzzc.model import reference
 from fuzzc.model.types import Feature, Interval
 from fuzzc.verification import chips
@@ -89,7 +89,7 @@ def test_a_large_model_is_tables_and_not_code(tmp_path, integer):
     assert max(map(len, source.read_text().splitlines())) < 400
     compiled = loaded(model, tmp_path, integer)
     rows = compiled.quantize(x) if integer else x
-    x = dequantize(list(map(scale_of, model.features)), rows) if integer else x
+    x = dequantize(list(map(checked_scale, model.features)), rows) if integer else x
     np.testing.assert_allclose(compiled.scores(rows), reference.scores(model, x), atol=0.01)
     cost = chips.measure("cortex-m4f", [source], "m_predict" + "_i16" * integer, rows[:3])
     assert cost.flash < 30 * len(rules)

@@ -14,7 +14,7 @@ import numpy as np
 from fuzzc.compiler.c import fixed_terms
 from fuzzc.compiler.c.arithmetic import Ramp, Weight, category_degrees, whole_exponent
 from fuzzc.compiler.c.fixed_terms import CODES, EXPONENT_ONE, ONE, Side
-from fuzzc.compiler.c.scales import readings_of, scale_of
+from fuzzc.compiler.c.scales import checked_scale, readings_of
 from fuzzc.compiler.c.syntax import braces
 from fuzzc.compiler.plan import Check, Membership, Plan
 from fuzzc.errors import FuzzcError
@@ -129,7 +129,7 @@ class FixedArithmetic:
 
 def fixed_arithmetic(plan: Plan) -> FixedArithmetic:
     """The plan in fixed point, unless its exponents need more precision than that has."""
-    scales = tuple(map(scale_of, plan.model.features))
+    scales = tuple(map(checked_scale, plan.model.features))
     bounds = {m: _bounds(plan, m, scales[m.feature]) for m in dict.fromkeys(plan.memberships)}
     unit, weights = _fit_weights(plan)
     halves = [bounds[m] for m in plan.memberships]

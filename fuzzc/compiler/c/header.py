@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from fuzzc.compiler.c.fixed import IntegerFormat
@@ -53,8 +53,7 @@ def declare(model: Model, integer: IntegerFormat | None) -> Declarations:
         inputs.append(Input(word, feature.name, _note(feature), index in used, own, first, scale))
         first += len(own)
     labels = [str(label) for label in model.classes]
-    scaled = tuple(replace(f, scale=s) for f, s in zip(model.features, scales, strict=True))
-    interface = json.dumps(identity.interface_of(replace(model, features=scaled), bool(integer)))
+    interface = json.dumps(identity.interface_of(model, bool(integer)))
     return Declarations(
         inputs=inputs,
         classes=list(map(Named, constants(map(_signed, labels)), labels)),

@@ -1,6 +1,5 @@
 """Which reading each int16 code stands for."""
 
-import math
 from functools import lru_cache
 
 import numpy as np
@@ -10,20 +9,16 @@ from fuzzc.compiler.c.syntax import braces, single
 from fuzzc.errors import FuzzcError
 from fuzzc.model.numbers import FLOAT32_MAX, to_float32
 from fuzzc.model.reference import Floats
-from fuzzc.model.scales import LARGEST_CODE, scale_for
+from fuzzc.model.scales import LARGEST_CODE, scale_of
 from fuzzc.model.types import Feature, Interval, Scale
 
 _STEPS = Interval(1e-37, 1e37)
 
 
-def scale_of(feature: Feature) -> Scale | None:
-    """The declared scale, else one that covers the range, else the breakpoints."""
+def checked_scale(feature: Feature) -> Scale | None:
     if feature.categories is not None:
         return None
-    points = feature.range or [
-        point for term in feature.terms for point in term.lower + term.upper if math.isfinite(point)
-    ]
-    scale = feature.scale or (scale_for(Interval(min(points), max(points))) if points else Scale(1))
+    scale = scale_of(feature)
     if not _STEPS.lower <= scale.step <= _STEPS.upper or abs(scale.offset) > FLOAT32_MAX:
         raise FuzzcError(
             f"feature {feature.name!r}: float32 cannot code steps of {scale.step:g} "
