@@ -40,6 +40,7 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     refine, minimize : whether IVTURS is followed by refinement, and by RRC.
     max_rules, max_conditions : the most rules in the model, and conditions in a rule.
     class_weight : "balanced", or a weight for each label.
+    independent_rows : count every row in full, even where neighbours are alike, as in a log.
     random_state : the seed, a `RandomState` to draw it from, or None for a new one at each fit.
     n_jobs : threads; None is one and -1 is every core. It never changes the model.
     columns : a `fuzzc.Columns` that declares kinds, ranges, scales or columns to ignore.
@@ -64,6 +65,7 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         max_rules: int | None = Settings.max_rules,
         max_conditions: int = Settings.max_conditions,
         class_weight: Literal["balanced"] | Mapping[Label, float] | None = Settings.class_weight,
+        independent_rows: bool = Settings.independent_rows,
         random_state: int | np.random.RandomState | None = Settings.seed,
         n_jobs: int | None = None,
         columns: Columns | None = None,
@@ -83,6 +85,7 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.max_rules = max_rules
         self.max_conditions = max_conditions
         self.class_weight = class_weight
+        self.independent_rows = independent_rows
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.columns = columns

@@ -80,6 +80,9 @@ settings_options = stacked(
     ),
     click.option("--refine/--no-refine", default=True, help="Refine the rules that IVTURS finds."),
     click.option("--minimize/--no-minimize", default=True, help="Shrink the rules with RRC."),
+    click.option(
+        "--independent-rows", is_flag=True, help="Count every row in full, even in a log."
+    ),
     _setting("seed", "The same seed and table give the same model."),
     _setting("threads", "Never changes the model.  [default: every core]"),
     _setting("labels", "IVTURS: terms for each feature."),

@@ -8,6 +8,7 @@ from fuzzc.errors import FuzzcError
 from fuzzc.model.dataset import Dataset
 from fuzzc.model.types import Model, Provenance
 from fuzzc.training.calibration import with_fitted_sharpness
+from fuzzc.training.evidence import independent_share
 from fuzzc.training.ivturs.learn import ivturs
 from fuzzc.training.kernels import running_kernels
 from fuzzc.training.ranges import with_ranges
@@ -25,7 +26,7 @@ _SELECTION_ROWS = 5000
 
 
 def train(data: Dataset, settings: Settings, progress: Progress = no_progress) -> Model:
-    data = distinct_rows(data)
+    in_order, data = data, distinct_rows(data)
     present = np.flatnonzero(data.class_totals)
     if len(present) < 2:
         only = data.classes[present[0]]
@@ -36,9 +37,9 @@ def train(data: Dataset, settings: Settings, progress: Progress = no_progress) -
     with np.errstate(under="ignore"), running_kernels(settings.threads) as spread:
         data = with_class_weights(with_ranges(data), settings.class_weight)
         if settings.refine:
-            model = refine(
-                ivturs(data, settings, _START_ROWS, spread, progress), data, settings, progress
-            )
+            share = 1.0 if settings.independent_rows else independent_share(in_order)
+            start = ivturs(data, settings, _START_ROWS, spread, progress)
+            model = refine(start, data, share, settings, progress)
         else:
             model = _finished(
                 ivturs(data, settings, _IVTURS_ROWS, spread, progress), data, settings

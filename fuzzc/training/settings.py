@@ -27,6 +27,8 @@ class Settings:
     max_rules: int | None = None
     max_conditions: int = 3
     class_weight: Literal["balanced"] | Mapping[Label, float] | None = None
+    independent_rows: bool = False
+    """Count every row in full, even if the table looks like a log of slowly changing readings."""
     seed: int = 0
     threads: int | None = None
     """None means every core. It never changes the model."""
@@ -54,7 +56,10 @@ class Settings:
 
     def options(self) -> tuple[tuple[str, str | int | float | bool | None], ...]:
         """All that shapes a model but the seed, as plain values for its file."""
-        options = {**vars(self), "refine": bool(self.refine), "minimize": bool(self.minimize)}
+        options = dict(vars(self))
+        options |= {
+            name: bool(options[name]) for name in ("refine", "minimize", "independent_rows")
+        }
         for name, (kind, _, _) in _ALLOWED.items():
             if options[name] is not None:
                 options[name] = (int if kind is Integral else float)(options[name])

@@ -42,8 +42,11 @@ _USUAL = _Freedom(knots=6, ridge=0.08)
 _CRAMPED = _Freedom(knots=10, ridge=0.015)
 
 
-def refine(start: Model, data: Dataset, settings: Settings, progress: Progress) -> Model:
-    rows = _rows_to_search(data)
+def refine(
+    start: Model, data: Dataset, share: float, settings: Settings, progress: Progress
+) -> Model:
+    """The rows count as `share` of their weight in evidence."""
+    rows = _rows_to_search(data, share)
     if settings.max_rules is None:
         return _search(start, rows, settings, _USUAL, (_MOST_RULES, _MOST_RULES), progress)
     limit = min(int(settings.max_rules), _HIGHEST_LIMIT)
@@ -55,13 +58,12 @@ def refine(start: Model, data: Dataset, settings: Settings, progress: Progress) 
     return _search(model, rows, settings, _CRAMPED, (roomy, limit), progress)
 
 
-def _rows_to_search(data: Dataset) -> Dataset:
+def _rows_to_search(data: Dataset, share: float) -> Dataset:
     rows = sample(data, min(_MOST_ROWS, max(2000, _MOST_CELLS // len(data.features))))
-    if rows is data:
-        return data
-    _log.info(f"Rules are refined on a sample of {len(rows.y):,} of {len(data.y):,} distinct rows.")
-    # A sample is only so much evidence.
-    return replace(rows, weights=rows.row_weights * (len(rows.y) / len(data.y)))
+    if rows is not data:
+        _log.info(f"Refinement uses a sample of {len(rows.y):,} of {len(data.y):,} distinct rows.")
+    # A sample, too, is only so much evidence.
+    return replace(rows, weights=rows.row_weights * min(share, len(rows.y) / len(data.y)))
 
 
 def _search(
@@ -78,7 +80,8 @@ def _search(
     data = replace(data, classes=tuple(classes), y=np.searchsorted(classes, data.y))
     totals, labels = data.class_totals, np.eye(len(classes))[:, data.y]
 
-    knots = min(_MOST_KNOTS, round(freedom.knots * max(1, len(data.y) / _USUAL_ROWS) ** 0.4))
+    length = min(len(data.y), totals.sum()) / _USUAL_ROWS
+    knots = min(_MOST_KNOTS, round(freedom.knots * max(1, length) ** 0.4))
     depth = int(settings.max_conditions)
     vocabulary = Vocabulary(data, knots, depth * (limits[0] + MOST_CANDIDATES + 2))
     objective = Objective(data, vocabulary, freedom.ridge, (totals.sum() / _USUAL_ROWS) ** 0.2)
