@@ -23,10 +23,10 @@ features, categories = json.loads(metadata["features"]), json.loads(metadata["ca
 
 
 def reading(name, cell):
-    """NaN stands for an empty cell and for a category that the model has not seen."""
+    """NaN stands for a missing cell and for a category that the model has not seen."""
     if name in categories:
         return categories[name].index(cell) if cell in categories[name] else math.nan
-    return float(cell or "nan")
+    return math.nan if cell in ("", "?", "NA") else float(cell)
 
 
 with Path(table).open(newline="", encoding="utf-8") as file:

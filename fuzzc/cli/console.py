@@ -15,7 +15,15 @@ _PATIENCE = 0.5  # seconds that a stage runs before it gets a bar
 
 
 class _Remarks(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[object] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
+        if record.name.startswith("fuzzc.training"):  # or each fold would say the same again
+            if record.msg in self._said:
+                return
+            self._said.add(record.msg)
         start = _CLEAR_LINE if sys.stderr.isatty() else ""
         kind = "Warning: " if record.levelno >= logging.WARNING else ""
         click.echo(start + kind + record.getMessage(), err=True)

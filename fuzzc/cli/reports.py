@@ -45,7 +45,8 @@ def table_lines(summary: dict[str, Any]) -> list[str]:
         rows.sort(key=lambda row: (row[1] == "numeric", not row[3]))
     rows[_MOST_FEATURES:] = [] if len(rows) <= _MOST_FEATURES else [_more(rows[_MOST_FEATURES:])]
     rows += [(column["name"], "left out", column["reason"], "") for column in summary["left_out"]]
-    return [*lines, "", *aligned(rows, left=4)]
+    joined = [(name, kind, "; ".join(filter(None, rest))) for name, kind, *rest in rows]
+    return [*lines, "", *aligned(joined, left=3)]
 
 
 def _more(rows: list[tuple[str, ...]]) -> tuple[str, ...]:

@@ -37,8 +37,10 @@ def independent_share(data: Dataset) -> float:
         return 1.0
     share = max(least, (1 - correlation) / (1 + correlation))
     _log.info(
-        f"Neighbouring rows are alike, as in a log (correlation {correlation:.3f}), so all count "
-        f"as about {share * len(data.y):,.0f}. --independent-rows counts each in full."
+        "Neighbouring rows are alike, as in a log (correlation %.3f), so all count as about %.0f. "
+        "--independent-rows counts each in full.",
+        correlation,
+        share * len(data.y),
     )
     return float(share)
 

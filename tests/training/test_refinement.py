@@ -102,6 +102,13 @@ def test_skew_and_outliers_do_not_ruin_the_terms_or_the_scale():
     assert model.features[0].scale.step < 0.1
 
 
+def test_a_strong_rule_is_not_repeated_under_idle_conditions():
+    x = np.random.default_rng(0).normal(size=(3000, 6))
+    x[:50, 0] += 12
+    model = train(table(x, np.arange(3000) < 50), Settings(class_weight="balanced"))
+    assert model.used_features == (0,) and model.rule_count <= 2
+
+
 def test_a_set_of_categories_is_one_condition():
     codes = np.random.default_rng(0).integers(12, size=(600, 1))
     data = table(codes, np.isin(codes[:, 0], [1, 4, 9]))

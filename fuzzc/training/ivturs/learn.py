@@ -34,9 +34,8 @@ def ivturs(
         return model
     rows = sample(data, min(most_rows, _MOST_DEGREES // len(labels)))
     if rows is not data:
-        _log.info(
-            f"IVTURS learns from a sample of {len(rows.y):,} of the {len(data.y):,} distinct rows."
-        )
+        counts = f"{len(rows.y):,}", f"{len(data.y):,}"
+        _log.info("IVTURS learns from a sample of %s of the %s distinct rows.", *counts)
     degrees = measure(labels, rows)
     rules = _initial_rules(degrees, settings, spread)
     if not len(rules.then):

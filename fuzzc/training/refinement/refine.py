@@ -27,7 +27,7 @@ _MOST_KNOTS = 24
 _MOST_RULES = 200
 _HIGHEST_LIMIT = 1000
 _SPARE_RULES = 3
-_PRUNING_RIDGE = 0.3
+_PRUNING_RIDGE = 0.05
 _FINAL_RIDGE = 1.3
 
 
@@ -61,7 +61,8 @@ def refine(
 def _rows_to_search(data: Dataset, share: float) -> Dataset:
     rows = sample(data, min(_MOST_ROWS, max(2000, _MOST_CELLS // len(data.features))))
     if rows is not data:
-        _log.info(f"Refinement uses a sample of {len(rows.y):,} of {len(data.y):,} distinct rows.")
+        counts = f"{len(rows.y):,}", f"{len(data.y):,}"
+        _log.info("Refinement uses a sample of %s of the %s distinct rows.", *counts)
     # A sample, too, is only so much evidence.
     return replace(rows, weights=rows.row_weights * min(share, len(rows.y) / len(data.y)))
 
