@@ -36,6 +36,8 @@ class _Freedom(NamedTuple):
 
     knots: int
     ridge: float
+    least_noise: float = 0.1
+    """The share of the labels that is taken to be noise, however well rules explain them."""
 
 
 _USUAL = _Freedom(knots=6, ridge=0.08)
@@ -47,15 +49,17 @@ def refine(
 ) -> Model:
     """The rows count as `share` of their weight in evidence."""
     rows = _rows_to_search(data, share)
+    # A log's few situations are easily told apart by chance, so a close fit earns it no trust.
+    usual, cramped = (f._replace(least_noise=1) if share < 1 else f for f in (_USUAL, _CRAMPED))
     if settings.max_rules is None:
-        return _search(start, rows, settings, _USUAL, (_MOST_RULES, _MOST_RULES), progress)
+        return _search(start, rows, settings, usual, (_MOST_RULES, _MOST_RULES), progress)
     limit = min(int(settings.max_rules), _HIGHEST_LIMIT)
     roomy = limit + _SPARE_RULES
-    model = _search(start, rows, settings, _USUAL, (roomy, roomy), progress)
+    model = _search(start, rows, settings, usual, (roomy, roomy), progress)
     if model.rule_count <= limit:
         return model
     # Fewer rules than the data would pay for cannot overfit it, so each may do more.
-    return _search(model, rows, settings, _CRAMPED, (roomy, limit), progress)
+    return _search(model, rows, settings, cramped, (roomy, limit), progress)
 
 
 def _rows_to_search(data: Dataset, share: float) -> Dataset:
@@ -98,7 +102,7 @@ def _search(
     # The less these first rules leave unexplained, and the softer the labels, the less noise
     # there is for further rules to fit, and the cheaper they can be.
     targets, softness = softened(data, vocabulary, labels, fit.votes.chances[:, : len(data.y)])
-    unexplained = max(fit.cost / uninformed.cost, 0.1)
+    unexplained = max(fit.cost / uninformed.cost, freedom.least_noise)
     objective.unit *= 0.78 * unexplained**0.45 * (1 - softness)
     objective.aim_at(targets)
     fit = search.shrink(search.grow(objective.refit(fit), offered), limits[1], offered)
