@@ -15,6 +15,7 @@ _log = logging.getLogger(__name__)
 
 _SERIAL_FROM = 0.85
 _LEAST_ROWS_A_CLASS = 50
+_LEAST_ROWS_OF_THE_RAREST = 20
 _EXAMINED_ROWS = 50_000
 _EXAMINED_FEATURES = 32
 
@@ -22,8 +23,9 @@ _EXAMINED_FEATURES = 32
 def independent_share(data: Dataset) -> float:
     """The effective share of the rows, in the table's own order: 1 unless neighbours are alike."""
     rows = np.flatnonzero(data.row_weights > 0)
-    least = _LEAST_ROWS_A_CLASS * np.count_nonzero(data.class_totals) / max(len(rows), 1)
-    if not 0 < least < 1:
+    counts = np.unique(data.y[rows], return_counts=True)[1]
+    least = max(_LEAST_ROWS_A_CLASS / counts.mean(), _LEAST_ROWS_OF_THE_RAREST / counts.min())
+    if least >= 1:
         return 1.0
     rows = rows[:_EXAMINED_ROWS]
     x = data.x[rows, :: -(-len(data.features) // _EXAMINED_FEATURES)].astype(np.float64)

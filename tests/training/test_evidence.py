@@ -40,6 +40,13 @@ def test_a_log_gets_fewer_rules_that_do_better_on_other_days():
     assert accuracy(wary, later) > accuracy(trusting, later) + 0.02
 
 
+def test_a_rare_fault_in_a_log_is_still_learned():
+    log = drifting(0, 20_000)
+    fault = np.arange(20_000) % 5000 < 25
+    data = table(log.x + 8 * np.outer(fault, [0, 1, 0, 0, 0]), fault)
+    assert independent_share(data) < 1 and accuracy(train(data, Settings()), data) == 1
+
+
 @needs_shared
 def test_occupancy_holds_up_on_later_days():
     names = ("datatraining", "datatest", "datatest2")

@@ -109,6 +109,23 @@ def test_a_strong_rule_is_not_repeated_under_idle_conditions():
     assert model.used_features == (0,) and model.rule_count <= 2
 
 
+def test_a_rare_class_far_in_a_tail_is_found_without_class_weights():
+    def rows(seed):
+        rng = np.random.default_rng(seed)
+        x, y = rng.normal(size=(10_000, 3)), rng.random(10_000) < 0.002
+        x[y, 1] += 9
+        return table(x, y)
+
+    assert accuracy(train(rows(0), Settings()), rows(1)) > 0.9998
+
+
+@pytest.mark.parametrize("threshold", [0.13, 0.37, 0.62])
+def test_a_clean_threshold_is_met_closely(threshold):
+    rows, test = (np.random.default_rng(seed).random((800, 3)) for seed in (0, 1))
+    model = train(table(rows, rows[:, 0] > threshold), Settings())
+    assert accuracy(model, table(test, test[:, 0] > threshold)) > 0.99
+
+
 def test_a_set_of_categories_is_one_condition():
     codes = np.random.default_rng(0).integers(12, size=(600, 1))
     data = table(codes, np.isin(codes[:, 0], [1, 4, 9]))

@@ -6,6 +6,7 @@ is a knot too, as is "missing", where each term has its mean degree.
 """
 
 import math
+from bisect import bisect
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
@@ -18,6 +19,8 @@ from fuzzc.model.numbers import LARGEST_BREAKPOINT, to_breakpoint
 from fuzzc.model.reference import Floats
 
 _RANK_SHARE = 0.3
+_RARE = 0.05
+_CLEAN = 0.8
 _TAIL = 0.005
 _STEEP_PRICE = 3.0
 _HILL_PRICE = 2.0
@@ -52,7 +55,7 @@ def glossary(data: Dataset, feature: int, most_knots: int) -> Glossary | None:
         return None
     corners = None
     if data.features[feature].categories is None:
-        knots = _knots(values, weights, most_knots)
+        knots = _knots(values, weights, data.y[known], most_knots)
         if len(knots) < 2:
             return None
         corners, surcharges = _shapes(len(knots))
@@ -73,14 +76,17 @@ def glossary(data: Dataset, feature: int, most_knots: int) -> Glossary | None:
     return Glossary(feature, knots, degrees, surcharges, mass, places, corners)
 
 
-def _knots(values: Floats, weights: Floats, count: int) -> Floats:
+def _knots(values: Floats, weights: Floats, y: NDArray[np.intp], count: int) -> Floats:
     """Between even steps and even shares of the rows, ignoring outliers, and in few digits."""
     values = values.clip(-LARGEST_BREAKPOINT, LARGEST_BREAKPOINT)
     distinct, groups = np.unique(values, return_inverse=True)
     knots = distinct.tolist()
     if len(distinct) > count:
         # The root keeps one very common reading, such as 0, from claiming most of the knots.
-        mass = np.sqrt(np.bincount(groups, weights))
+        masses = weights / np.sqrt(np.bincount(groups, weights))[groups]
+        # A rare class often lies in a tail, where there would else be no knot.
+        masses *= np.maximum(1, _RARE * masses.sum() / np.bincount(y, masses)[y])
+        mass = np.bincount(groups, masses)
         ranks = (np.cumsum(mass) - mass / 2) / mass.sum()
         low, first, third, high = np.interp([_TAIL, 0.25, 0.75, 1 - _TAIL], ranks, distinct)
         low, high = max(low, first - 3 * (third - first)), min(high, third + 3 * (third - first))
@@ -91,12 +97,39 @@ def _knots(values: Floats, weights: Floats, count: int) -> Floats:
         exact = np.interp(
             shares, _RANK_SHARE * ranks + (1 - _RANK_SHARE) * steps, distinct
         ).tolist()
+        exact = _straddling(exact, distinct, groups, weights, y)
         gaps = [math.inf, *np.diff(exact).tolist(), math.inf]
         # No finer than the readings themselves, whose step float32 may have shortened a little.
         finest = 1.05 * np.diff(distinct).min()
-        units = [max(min(gaps[i : i + 2]) / 3, finest) for i in range(count)]
+        units = [max(min(gaps[i : i + 2]) / 3, finest) for i in range(len(exact))]
         knots = [round(k, -math.floor(math.log10(u))) for k, u in zip(exact, units, strict=True)]
     return np.array(sorted({to_breakpoint(knot) for knot in knots}))
+
+
+def _straddling(
+    knots: list[float],
+    distinct: Floats,
+    groups: NDArray[np.intp],
+    weights: Floats,
+    y: NDArray[np.intp],
+) -> list[float]:
+    """If one threshold all but tells a class from the rest, put a knot close on each side of it."""
+    below = np.cumsum(np.bincount(groups, weights))
+    below, whole = below[:-1], below[-1]
+    best, place = _CLEAN, None
+    for label in np.flatnonzero(np.bincount(y))[:_CLASSES_WITH_SETS]:
+        own = np.cumsum(np.bincount(groups, weights * (y == label)))
+        spread = own[-1] * (whole - own[-1]) * below * (whole - below)
+        explained = (own[:-1] * whole - own[-1] * below) ** 2 / (spread + 1e-14 * whole**4)
+        if explained.max() > best:
+            best, place = explained.max(), explained.argmax()
+    if place is None:
+        return knots
+    middle, gap = distinct[place : place + 2].mean(), distinct[place + 1] - distinct[place]
+    cell = min(max(bisect(knots, middle), 1), len(knots) - 1)
+    reach = max(gap / 2, (knots[cell] - knots[cell - 1]) / 6)
+    apart = [knot for knot in knots if abs(knot - middle) > 2 * reach]
+    return sorted([*apart, float(middle - reach), float(middle + reach)])
 
 
 @cache
