@@ -1,6 +1,6 @@
 """Instructions, flash and accuracy on emulated chips, beside emlearn, on fold 0 of each table.
 
-Everything is built with -O2 and linked with --gc-sections; flash includes library routines.
+Everything is built with -O2, unless its row says -Os, and linked with --gc-sections; flash includes library routines.
 """
 
 from collections import defaultdict
@@ -21,7 +21,7 @@ from fuzzc.training.settings import Settings
 
 CHIPS = ("cortex-m4f", "cortex-m0")
 FLOAT, INTEGER, FOREST = "fuzzc, float", "fuzzc, integer", "emlearn, forest of 100"
-FAST = "-DFUZZC_FAST"
+SMALL = "-Os"
 
 
 class Result(NamedTuple):
@@ -37,7 +37,7 @@ def contenders(model: Model, table: Table) -> Iterator[tuple[str, Program]]:
     for name in (FLOAT, INTEGER):
         program = programs.fuzzc_program(model, test.x, integer=name == INTEGER)
         yield name, program
-        yield f"{name}, {FAST}", replace(program, cflags=(FAST,))
+        yield f"{name}, {SMALL}", replace(program, cflags=(SMALL,))
     yield "emlearn, tree", programs.emlearn_trees(1, training, test)
     yield "emlearn, forest of 10", programs.emlearn_trees(10, training, test)
     yield FOREST, programs.emlearn_trees(100, training, test)

@@ -12,11 +12,11 @@
 #define FZ_REREAD(x) (void)(x)
 #endif
 
-/* -DFUZZC_FAST spends flash on a copy of the ramp routine for each condition. */
-#if defined(FUZZC_FAST)
-#define FZ_RAMP FZ_INLINE
-#else
+/* Each condition gets a copy of the ramp routine, unless flash matters more than time. */
+#if defined(__OPTIMIZE_SIZE__) || defined(__AVR__)
 #define FZ_RAMP FZ_SHARED
+#else
+#define FZ_RAMP FZ_INLINE
 #endif
 
 /* Under -ffast-math clang turns (x - a) * k into x * k - a * k, which loses a narrow ramp. */

@@ -11,7 +11,7 @@ from fuzzc.training.calibration import with_fitted_sharpness
 from fuzzc.training.evidence import independent_share
 from fuzzc.training.ivturs.learn import ivturs
 from fuzzc.training.kernels import running_kernels
-from fuzzc.training.ranges import with_ranges
+from fuzzc.training.ranges import with_ranges, with_scales_past_breakpoints
 from fuzzc.training.refinement.refine import refine
 from fuzzc.training.rows import data_hash, distinct_rows, sample, with_class_weights
 from fuzzc.training.rrc.guarded import minimize_model
@@ -29,10 +29,8 @@ def train(data: Dataset, settings: Settings, progress: Progress = no_progress) -
     in_order, data = data, distinct_rows(data)
     present = np.flatnonzero(data.class_totals)
     if len(present) < 2:
-        only = data.classes[present[0]]
-        raise FuzzcError(
-            f"{data.target!r} has only one class, {only!r}; training needs two or more"
-        )
+        cause = f"has only one class, {data.classes[present[0]]!r}; training needs two or more"
+        raise FuzzcError(f"{data.target!r} {cause}")
     provenance = Provenance(VERSION, data_hash(data), int(settings.seed), settings.options())
     with np.errstate(under="ignore"), running_kernels(settings.threads) as spread:
         data = with_class_weights(with_ranges(data), settings.class_weight)
@@ -41,10 +39,10 @@ def train(data: Dataset, settings: Settings, progress: Progress = no_progress) -
             start = ivturs(data, settings, _START_ROWS, spread, progress)
             model = refine(start, data, share, settings, progress)
         else:
-            model = _finished(
-                ivturs(data, settings, _IVTURS_ROWS, spread, progress), data, settings
-            )
-    return replace(without_unused_terms(model), provenance=provenance)
+            model = ivturs(data, settings, _IVTURS_ROWS, spread, progress)
+            model = _finished(model, data, settings)
+    model = with_scales_past_breakpoints(without_unused_terms(model), in_order.features)
+    return replace(model, provenance=provenance)
 
 
 def _finished(model: Model, data: Dataset, settings: Settings) -> Model:

@@ -1,5 +1,7 @@
 """Record each numeric feature's training range and integer scale."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -8,8 +10,8 @@ from numpy.typing import NDArray
 
 from fuzzc.model.dataset import Dataset
 from fuzzc.model.numbers import shortest, to_breakpoint
-from fuzzc.model.scales import scale_for
-from fuzzc.model.types import Feature, Interval
+from fuzzc.model.scales import LARGEST_CODE, scale_for
+from fuzzc.model.types import Feature, Interval, Model
 
 _BULK_ROWS = 20_000
 _OUTLIER_SPANS = 8
@@ -33,6 +35,21 @@ def with_ranges(data: Dataset) -> Dataset:
         return replace(feature, range=feature.range or seen, scale=scale)
 
     return replace(data, features=tuple(complete(*pair) for pair in enumerate(data.features)))
+
+
+def with_scales_past_breakpoints(model: Model, declared: Sequence[Feature]) -> Model:
+    """Widen each scale that was not declared, if its rules tell apart readings that saturate it."""
+
+    def widened(feature: Feature, given: Feature) -> Feature:
+        if given.scale or feature.scale is None or feature.range is None:
+            return feature
+        step, offset = feature.scale
+        points = [p for term in feature.terms for p in term.lower if math.isfinite(p)]
+        if all(abs(point - offset) <= LARGEST_CODE * step for point in points):
+            return feature
+        return replace(feature, scale=scale_for(Interval(*map(to_breakpoint, feature.range))))
+
+    return replace(model, features=tuple(map(widened, model.features, declared)))
 
 
 def _common(ranked: NDArray[np.float32]) -> float | None:

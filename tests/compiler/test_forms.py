@@ -88,7 +88,7 @@ def test_a_shared_term_is_computed_once(tmp_path):
     rules = [rule({0: 0, 1: term}, term) for term in (0, 1, 0)]
     model = model_of([number("a", 0, 5), number("b", 0, 5)], rules)
     assert source_of(model).count("&x[0], &fz_ramps[") == 1
-    assert verified(model, tmp_path, cflags="-DFUZZC_FAST").agreement.rows
+    assert verified(model, tmp_path, cflags="-Os").agreement.rows
 
 
 @both_kinds

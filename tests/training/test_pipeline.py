@@ -92,6 +92,13 @@ def test_declared_ranges_and_scales_are_kept_and_others_filled_in():
     assert second.range == (data.x[:, 1].min(), data.x[:, 1].max()) and second.scale.step == 5e-5
 
 
+def test_a_scale_reaches_the_outliers_that_a_rule_is_about():
+    x = np.random.default_rng(0).normal(size=(3000, 1))
+    x[:10] += 5000
+    step, offset = train(table(x, np.arange(3000) < 10), Settings()).features[0].scale
+    assert offset + 32767 * step > x.max()
+
+
 def test_a_sample_keeps_each_classs_weight_and_the_rare_rows():
     data = distinct_rows(table(np.arange(10_000.0)[:, None], np.arange(10_000) < 12))
     rows = sample(data, 500)

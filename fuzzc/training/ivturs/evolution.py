@@ -41,7 +41,7 @@ class _Population(NamedTuple):
     random: NDArray[np.uint64]
 
 
-class _Terms(NamedTuple):
+class _Constants(NamedTuple):
     coding: int
     low: float
     high: float
@@ -58,9 +58,9 @@ def evolve(
     features, rules = len(problem.features), len(problem.weights)
     genes = features * (2 if coding == PAIR else 1)
     threshold = (GENE_BITS * tuned_labels + rules) // 4
-    terms = _Terms(coding, *gene_range(coding), rules, threshold, int(settings.evaluations))
+    constants = _Constants(coding, *gene_range(coding), rules, threshold, int(settings.evaluations))
     population = _Population(
-        genes=np.full((2 * size, genes), (terms.low + terms.high) / 2),
+        genes=np.full((2 * size, genes), (constants.low + constants.high) / 2),
         lambdas=np.ones((2 * size, 2 * features)),
         codes=np.full((2 * size, genes + -(-rules // 32)), 2**32 - 1, np.uint32),
         fitness=np.zeros(2 * size),
@@ -74,7 +74,7 @@ def evolve(
     genome = problem.weights, problem.means, problem.shares
     while _advance(
         population,
-        terms,
+        constants,
         *genome,
         listed,
         judge.votes,
@@ -86,7 +86,7 @@ def evolve(
             listed = population.present.copy()
             judge.consider(_bits(listed, rules))
         judge.score(int(population.counters[_NEWBORN]))
-        progress("evolving", int(population.counters[_SPENT]), terms.evaluations)
+        progress("evolving", int(population.counters[_SPENT]), constants.evaluations)
 
     best = population.ranks[0]
     selected = _bits(population.codes[best, genes:], rules)
@@ -101,7 +101,7 @@ def _bits(words: NDArray[np.uint32], count: int) -> NDArray[np.bool_]:
 @kernel
 def _advance(
     population: Any,
-    terms: Any,
+    constants: Any,
     weights: Any,
     means: Any,
     shares: Any,
@@ -121,18 +121,18 @@ def _advance(
         if not _rank_newborn(population, scores, alive, newborn):
             counters[_THRESHOLD] -= 1
         alive = min(size, alive + newborn)
-        budget = terms.evaluations - counters[_SPENT]
+        budget = constants.evaluations - counters[_SPENT]
         if budget <= 0:
             return False
         if counters[_THRESHOLD] < 0:
             # At the very start, the one that is kept has all exponents 1 and every rule.
             alive = min(alive, 1)
             newborn = size - alive
-            counters[_THRESHOLD] = terms.threshold
+            counters[_THRESHOLD] = constants.threshold
             for rank in range(1, size):
-                _draw(population, terms, ranks[rank])
+                _draw(population, constants, ranks[rank])
         else:
-            newborn = _breed(population, terms, counters[_THRESHOLD])
+            newborn = _breed(population, constants, counters[_THRESHOLD])
         newborn = min(newborn, budget)
         counters[_ALIVE], counters[_NEWBORN] = alive, newborn
         counters[_SPENT] += newborn
@@ -140,17 +140,19 @@ def _advance(
             continue
         for child in range(newborn):
             table, lane = tables[child // WIDE], child % WIDE
-            _express(population, terms, ranks[alive + child], weights, table, lane)
+            _express(population, constants, ranks[alive + child], weights, table, lane)
             if lane == WIDE - 1 or child == newborn - 1:
                 fill_missing_degrees(means, shares, table)
-        counters[_STALE] = _is_stale(population, terms, listed, len(votes.factors), alive + newborn)
+        counters[_STALE] = _is_stale(
+            population, constants, listed, len(votes.factors), alive + newborn
+        )
         if counters[_STALE] or len(scores) > 1:
             return True
         score(votes, (0, len(votes.chunks) - 1), tables, newborn, scratch, scores[0])
 
 
 @subroutine
-def _is_stale(population: Any, terms: Any, listed: Any, votes: int, count: int) -> bool:
+def _is_stale(population: Any, constants: Any, listed: Any, votes: int, count: int) -> bool:
     """Whether the listed rules lack one that is present, or hold enough that have died out.
 
     CHC has no mutation, so a rule that no individual has stays out until the next restart.
@@ -163,7 +165,7 @@ def _is_stale(population: Any, terms: Any, listed: Any, votes: int, count: int) 
         population.present[word] = present
         extinct += count_ones(listed[word] & ~present)
         lacking += count_ones(present ^ (present & listed[word]))
-    return lacking != 0 or (extinct * 12 > terms.rules and votes > _RELISTED_FROM_VOTES)
+    return lacking != 0 or (extinct * 12 > constants.rules and votes > _RELISTED_FROM_VOTES)
 
 
 @subroutine
@@ -194,21 +196,23 @@ def _uniform(state: Any) -> Any:
 
 
 @subroutine
-def _draw(population: Any, terms: Any, individual: int) -> None:
+def _draw(population: Any, constants: Any, individual: int) -> None:
     genes = population.genes.shape[1]
     for gene in range(genes):
         share = _uniform(population.random)
-        population.genes[individual, gene] = terms.low + share * (terms.high - terms.low)
+        population.genes[individual, gene] = constants.low + share * (
+            constants.high - constants.low
+        )
     for word in range(genes, population.codes.shape[1]):
         bits = int(_uniform(population.random) * 2.0**32)
         # Bits past the last rule are 1 in everyone, so that they add nothing to a distance.
         population.codes[individual, word] = bits | (
-            -1 << min(32, terms.rules - 32 * (word - genes))
+            -1 << min(32, constants.rules - 32 * (word - genes))
         )
 
 
 @subroutine
-def _breed(population: Any, terms: Any, threshold: int) -> int:
+def _breed(population: Any, constants: Any, threshold: int) -> int:
     """Pair parents at random; those far enough apart have two children. Returns how many."""
     mates, ranks, codes = population.mates, population.ranks, population.codes
     size, genes, children = len(mates), population.genes.shape[1], 0
@@ -230,7 +234,7 @@ def _breed(population: Any, terms: Any, threshold: int) -> int:
             reach = abs(population.genes[mother, gene] - population.genes[father, gene])
             for side in range(2):
                 centre = population.genes[father if side else mother, gene]
-                low, high = max(terms.low, centre - reach), min(terms.high, centre + reach)
+                low, high = max(constants.low, centre - reach), min(constants.high, centre + reach)
                 blend = low + _uniform(population.random) * (high - low)
                 population.genes[son if side else daughter, gene] = blend
         # HUX swaps exactly half of the bits that differ.
@@ -251,20 +255,22 @@ def _breed(population: Any, terms: Any, threshold: int) -> int:
 
 @subroutine
 def _express(
-    population: Any, terms: Any, individual: int, weights: Any, table: Any, lane: int
+    population: Any, constants: Any, individual: int, weights: Any, table: Any, lane: int
 ) -> None:
     """Decode an individual into its lane of the table, and note its Gray code."""
     genes, lambdas = population.genes.shape[1], population.lambdas[individual]
-    levels = (2**GENE_BITS - 1) / (terms.high - terms.low)
+    levels = (2**GENE_BITS - 1) / (constants.high - constants.low)
     for gene in range(genes):
         value = population.genes[individual, gene]
-        level = int((value - terms.low) * levels + 0.5)
+        level = int((value - constants.low) * levels + 0.5)
         population.codes[individual, gene] = level ^ (level >> 1)
-        lambdas[gene if terms.coding == PAIR else 2 * gene + 1] = decode(value, terms.coding)
+        lambdas[gene if constants.coding == PAIR else 2 * gene + 1] = decode(
+            value, constants.coding
+        )
     features = len(lambdas) // 2
     for feature in range(features):
         table[feature, lane] = lambdas[2 * feature + 1] / lambdas[2 * feature]
-    for rule in range(terms.rules):
+    for rule in range(constants.rules):
         selected = population.codes[individual, genes + (rule >> 5)] >> (rule & 31) & 1
         table[features + 2 * rule, lane] = weights[rule, 0] * np.float32(selected)
         table[features + 2 * rule + 1, lane] = weights[rule, 1] * np.float32(selected)

@@ -34,8 +34,8 @@ def ivturs(
         return model
     rows = sample(data, min(most_rows, _MOST_DEGREES // len(labels)))
     if rows is not data:
-        counts = f"{len(rows.y):,}", f"{len(data.y):,}"
-        _log.info("IVTURS learns from a sample of %s of the %s distinct rows.", *counts)
+        sizes = f"{len(rows.y):,}", f"{len(data.y):,}"
+        _log.info("IVTURS learns from a sample of %s of the %s distinct rows.", *sizes)
     degrees = measure(labels, rows)
     rules = _initial_rules(degrees, settings, spread)
     if not len(rules.then):
