@@ -124,9 +124,14 @@ def draw(means: dict[str, NDArray[np.float64]], path: Path) -> None:
             axes.text(0.99, accuracy, name, transform=axes.get_yaxis_transform(), ha="right")
         else:
             axes.scatter(rules, accuracy, color=colour)
-            place = {"xytext": (5, 4), "textcoords": "offset points"}
+            crowded = any(
+                1 < r / rules < 1.5 and abs(a - accuracy) < 0.3 and a >= accuracy
+                for a, _, r, *_ in means.values()
+            )
+            side = {"xytext": (-6, -3), "ha": "right"} if crowded else {"xytext": (6, -3)}
+            place = {"textcoords": "offset points", **side}
             axes.annotate(name, (rules, accuracy), color=colour, **place)
-    axes.margins(x=0.18, y=0.1)
+    axes.margins(x=0.25, y=0.1)
     figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
 
 

@@ -1,6 +1,6 @@
 """Instructions, flash and accuracy on emulated chips, beside emlearn, on fold 0 of each table.
 
-Everything is built with -O2, unless its row says -Os, and linked with --gc-sections; flash includes library routines.
+Builds use -O2, unless a row says -Os, and --gc-sections; flash includes library routines.
 """
 
 from collections import defaultdict
