@@ -11,7 +11,7 @@ import fuzzc
 from benchmarks import processes
 from benchmarks.tables import print_table, timed
 
-ROWS = (100, 5_000, 50_000)
+ROWS = (100, 2_000, 20_000)
 STREAMED_ROWS = 2_000_000
 COMMANDS = (
     "--help",
@@ -73,7 +73,8 @@ def command_cost(command: str, paths: dict[str, Path]) -> str:
 
 def call_cost(call: Callable[[], object]) -> str:
     """The memory is what Python and NumPy allocate during the call."""
-    seconds = timed(call, 2)[1]
+    seconds = timed(call)[1]
+    seconds = timed(call, 3)[1] if seconds < 1 else seconds
     tracemalloc.start()
     call()
     peak = tracemalloc.get_traced_memory()[1]

@@ -22,7 +22,7 @@ class Chip:
         return self.compiler == "avr-gcc"
 
 
-_ARM = ("arm-none-eabi-gcc", "gcc-arm-none-eabi")
+_ARM = ("arm-none-eabi-gcc", "gcc-arm-none-eabi libnewlib-arm-none-eabi")
 _RISCV = ("riscv64-unknown-elf-gcc", "gcc-riscv64-unknown-elf")
 _FPU = ("-mfpu=fpv4-sp-d16", "-mfloat-abi=hard")
 
