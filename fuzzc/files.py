@@ -14,8 +14,9 @@ def read_text(path: StrPath, max_bytes: int) -> str:
     """The text of a UTF-8 file of at most `max_bytes`."""
     try:
         with Path(path).open("rb") as file:
-            content = file.read(max_bytes + 1)
-        if len(content) > max_bytes:
+            size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+            content = b"" if size > max_bytes else file.read(size or max_bytes + 1)
+        if max(size, len(content)) > max_bytes:
             raise FuzzcError(f"{path}: larger than the limit of {max_bytes // 2**20} MiB")
         return content.decode("utf-8-sig")
     except OSError as error:
