@@ -12,7 +12,7 @@ from fuzzc.data.options import Data, TableFile
 from fuzzc.data.raw import Cells, read_cells
 from fuzzc.data.rows import read_labelled
 from fuzzc.data.table import listed
-from fuzzc.data.vocabulary import in_order, typed_labels
+from fuzzc.data.vocabulary import in_order, near_twins, typed_labels
 from fuzzc.errors import FuzzcError, suggestion
 from fuzzc.files import StrPath
 from fuzzc.limits import MAX_CATEGORIES, MAX_CLASSES
@@ -81,6 +81,7 @@ def minimize_table(
     blank = {"", *(data.missing if isinstance(data, TableFile) and data.missing else "?")}
     try:
         labels, decisions = _decisions(cells, blank)
+        _warn_of_twins(cells, ignore, blank)
         features, table = _without_row_names(cells, _conditions(cells, ignore), decisions, blank)
         result = exact.minimize_table(table, features, cells.target, typed_labels(labels), progress)
     except FuzzcError as error:
@@ -99,6 +100,12 @@ def _decisions(cells: Cells, blank: set[str]) -> tuple[list[str], NDArray[np.int
     _require_at_most(MAX_CLASSES, labels, cells.target)
     codes = {label: code for code, label in enumerate(labels)}
     return labels, np.array([codes[cell] for cell in column], dtype=np.intp)
+
+
+def _warn_of_twins(cells: Cells, ignore: Sequence[str], blank: set[str]) -> None:
+    for name, column in cells.columns.items():
+        if name not in ignore and (twins := near_twins(sorted({*column} - blank - {"*"}))):
+            _log.warning("%r holds both %r and %r, which count as two values", name, *twins)
 
 
 def _conditions(cells: Cells, ignore: Sequence[str]) -> list[str]:

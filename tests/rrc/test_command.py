@@ -109,3 +109,11 @@ def test_a_model_shrinks_and_keeps_its_interface(tmp_path):
     assert result["after"]["accuracy"] == api.evaluate(new, train).scores.accuracy
     assert result["after"]["accuracy"] > result["before"]["accuracy"] - 0.015
     assert interface_hash(api.load(new)) == interface_hash(api.load(old))
+
+
+def test_a_value_typed_in_two_ways_is_pointed_out(tmp_path, caplog):
+    (tmp_path / "t.csv").write_text(
+        "income,decision\nhigh,grant\nlow,refuse\nLow,refuse\nlow,refuse\n"
+    )
+    api.minimize(tmp_path / "t.csv")
+    assert "'income' holds both 'Low' and 'low'" in caplog.text
