@@ -69,7 +69,8 @@ def stated(
     )
 
     bases, weights = np.split(fit.votes.weights, [len(classes)])
-    errors = np.sqrt(fit.votes.covariance.diagonal()[len(classes) :])
+    # Under huge row weights, rounding can leave a variance below 0.
+    errors = np.sqrt(abs(fit.votes.covariance.diagonal()[len(classes) :]))
     rules = [
         Rule(tuple(conditions[term] for term in rule.terms), classes[rule.then], _weight(*numbers))
         for rule, *numbers in zip(fit.rules, weights.tolist(), errors.tolist(), strict=True)
