@@ -43,7 +43,7 @@ def table_lines(summary: dict[str, Any]) -> list[str]:
     rows = [_feature_row(feature) for feature in features]
     if len(rows) > _MOST_FEATURES:  # those with something to check come first
         rows.sort(key=lambda row: (row[1] == "numeric", not row[3]))
-    rows[_MOST_FEATURES:] = [] if len(rows) <= _MOST_FEATURES else [_more(rows[_MOST_FEATURES:])]
+        rows[_MOST_FEATURES:] = [_more(rows[_MOST_FEATURES:])]
     rows += [(column["name"], "left out", column["reason"], "") for column in summary["left_out"]]
     joined = [(name, kind, "; ".join(filter(None, rest))) for name, kind, *rest in rows]
     return [*lines, "", *aligned(joined, left=3)]

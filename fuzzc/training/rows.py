@@ -51,8 +51,9 @@ def _bits(x: NDArray[np.float32]) -> NDArray[np.uint32]:
     return np.where(np.isnan(x), np.float32(np.nan), x + np.float32(0)).view(np.uint32)
 
 
-def _mix(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    for _ in range(2):
+def mixed(words: NDArray[np.uint64], rounds: int = 2) -> NDArray[np.uint64]:
+    """Hash each word, in place."""
+    for _ in range(rounds):
         words *= np.uint64(0x9E3779B97F4A7C15)
         words ^= words >> np.uint64(29)
     return words
@@ -60,10 +61,10 @@ def _mix(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
 
 def _row_hashes(data: Dataset) -> NDArray[np.uint64]:
     salts = np.arange(1, data.x.shape[1] + 1, dtype=np.uint64) << np.uint64(32)
-    hashes = _mix(data.y.astype(np.uint64))
+    hashes = mixed(data.y.astype(np.uint64))
     size = 1 + _BLOCK_CELLS // len(salts)
     for start in range(0, len(hashes), size):
-        hashes[start : start + size] += _mix(_bits(data.x[start : start + size]) + salts).sum(1)
+        hashes[start : start + size] += mixed(_bits(data.x[start : start + size]) + salts).sum(1)
     return hashes
 
 

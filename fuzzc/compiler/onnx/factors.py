@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from fuzzc.compiler.plan import Membership, Plan
 from fuzzc.errors import FuzzcError
+from fuzzc.model.reference import NEGLIGIBLE
 from fuzzc.model.types import CategoryTerm, Trapezoid
 
-NEGLIGIBLE = 2.0**-100
 # Beside a base vote of this size, a negligible vote is far below the rounding of the best score.
 _SOLID_BASE_VOTE = 2.0**-40
 _MOST_WEIGHTS = 10**8  # each takes 16 bytes

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto
 
-from fuzzc.compiler.onnx.factors import NEGLIGIBLE, Sums
+from fuzzc.compiler.onnx.factors import Sums
 from fuzzc.compiler.onnx.graph import Graph, floats, indexes, per_row
 from fuzzc.model.numbers import FLOAT32_MAX
+from fuzzc.model.reference import NEGLIGIBLE
 from fuzzc.model.types import Feature, Label, Model
 
 OUTPUTS = ("label", "probabilities", "scores", "status", "margin")

@@ -5,9 +5,10 @@ import math
 import numpy as np
 from onnx import TensorProto
 
-from fuzzc.compiler.onnx.factors import NEGLIGIBLE, Edge, Factor, Lookup, Sums
+from fuzzc.compiler.onnx.factors import Edge, Factor, Lookup, Sums
 from fuzzc.compiler.onnx.graph import Graph, floats, indexes, per_row
 from fuzzc.model.numbers import FLOAT32_MAX
+from fuzzc.model.reference import NEGLIGIBLE
 
 _SMALLEST_NORMAL = 2.0**-126
 

@@ -29,10 +29,12 @@ def ivturs(
 ) -> Model:
     """Learn from a sample where there are more than `most_rows`, or too many for memory."""
     model = Model(data.target, data.classes, int(data.class_totals.argmax()), data.features, ())
-    labels = partition(sample(data, most_rows), settings)
+    rows = sample(data, most_rows)
+    labels = partition(rows, settings)
     if not labels:
         return model
-    rows = sample(data, min(most_rows, _MOST_DEGREES // len(labels)))
+    if (room := _MOST_DEGREES // len(labels)) < most_rows:
+        rows = sample(data, room)
     if rows is not data:
         sizes = f"{len(rows.y):,}", f"{len(data.y):,}"
         _log.info("IVTURS learns from a sample of %s of the %s distinct rows.", *sizes)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzc.model.dataset import Dataset
-from fuzzc.model.numbers import LARGEST_BREAKPOINT, shortest, to_breakpoint
+from fuzzc.model.numbers import LARGEST_BREAKPOINT, SMALLEST_BREAKPOINT, shortest, to_breakpoint
 from fuzzc.model.types import Feature, NumericTerm, Term, Trapezoid
 from fuzzc.training.settings import Settings
 from fuzzc.training.simd import aligned_zeros, padded
@@ -90,7 +90,7 @@ def _numeric_labels(
     points = np.stack([centres, centres - reach, centres + reach])
     points = points.clip(-LARGEST_BREAKPOINT, LARGEST_BREAKPOINT).astype(np.float32)
     # What should be zero can come out of the sums above as a speck of rounding.
-    points[abs(points) < max(1e-30, 1e-12 * step)] = 0
+    points[abs(points) < max(SMALLEST_BREAKPOINT, 1e-12 * step)] = 0
     peaks, lefts, rights = points.tolist()
     if len(set(peaks)) < count:
         return []  # the range is a few float32 steps wide

@@ -48,7 +48,6 @@ class Objective:
         self._rounding = 1e-6 * float(data.row_weights.sum())
         self._largest = int(data.class_totals.argmax())
         self._term_prices = vocabulary.surcharges + _TERM_PRICE
-        self._listed_prices = self._term_prices.tolist()
 
     def aim_at(self, shares: Floats) -> None:
         """Set how each row is shared among the classes: [classes, rows]."""
@@ -62,12 +61,12 @@ class Objective:
 
     def price(self, rules: Sequence[Draft]) -> float:
         used = [term for rule in rules for term in rule.terms]
-        terms = sum(self._listed_prices[term] for term in sorted(set(used)))
+        terms = sum(self._term_prices.item(term) for term in sorted(set(used)))
         return float(self.unit * (_RULE_PRICE * len(rules) + _CONDITION_PRICE * len(used) + terms))
 
     def price_of(self, rule: Draft, uses: Mapping[int, int]) -> float:
         """What dropping a rule would save, given how many rules use each term."""
-        terms = sum(self._listed_prices[term] for term in rule.terms if uses[term] == 1)
+        terms = sum(self._term_prices.item(term) for term in rule.terms if uses[term] == 1)
         return float(self.unit * (_RULE_PRICE + _CONDITION_PRICE * len(rule.terms) + terms))
 
     def condition_prices(self, rules: Sequence[Draft]) -> NDArray[np.float32]:

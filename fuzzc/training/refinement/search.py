@@ -38,15 +38,13 @@ class Search:
         """Alternate between new rules and better ones until neither pays."""
         sweeps = _SWEEPS
         while True:
-            pool, before = (
-                beam_search(self.objective, fit, self.depth) + as_candidates(offered),
-                fit,
-            )
+            before = fit
             if len(fit.rules) < self.most_rules:
+                pool = self._pool(fit, offered)
                 fit = self._add(fit, pool, _ADDITIONS_A_CLASS * (self.objective.classes - 1))
                 fit = self._polish(fit, [rule for rule in fit.rules if rule not in before.rules])
             elif sweeps and len(fit.rules) <= _EXCHANGED_UP_TO:
-                fit = self._exchange(fit, pool)
+                fit = self._exchange(fit, self._pool(fit, offered))
             if fit is before and sweeps:
                 fit, sweeps = self._polish(fit, fit.rules), sweeps - 1
             if fit is before:
@@ -82,6 +80,9 @@ class Search:
                 return fit
             fit = smaller
 
+    def _pool(self, fit: Fit, offered: Sequence[Draft]) -> list[Candidate]:
+        return beam_search(self.objective, fit, self.depth) + as_candidates(offered)
+
     def _add(self, fit: Fit, pool: list[Candidate], most: int) -> Fit:
         limit = min(len(fit.rules) + most, self.most_rules)
         while len(fit.rules) < limit:
@@ -107,8 +108,9 @@ class Search:
         """Edit each of `rules`, and those that change again, then drop what no longer pays."""
         waiting = list(rules)
         while waiting := [rule for rule in waiting if rule in fit.rules]:
-            turn = [*{rule.then: rule for rule in reversed(waiting)}.values()]
-            turn = turn if self.objective.rows.apart else waiting[:1]
+            turn = waiting[:1]
+            if self.objective.rows.apart:  # the first of each class
+                turn = [*{rule.then: rule for rule in reversed(waiting)}.values()]
             waiting = [rule for rule in waiting if rule not in turn]
             moves = [move for rule in turn for move in edits(self.objective, fit, rule, self.depth)]
             if edited := self._attempt(fit, moves):

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzc.limits import MAX_CLASSES
+from fuzzc.training.rows import mixed
 from fuzzc.training.rrc.table import DecisionTable
 
 _DECISION_BITS = np.uint64(MAX_CLASSES.bit_length())
@@ -29,10 +30,7 @@ def ranked_columns(table: DecisionTable) -> list[int]:
 def _hashes(table: DecisionTable, columns: NDArray[np.intp]) -> NDArray[np.uint64]:
     """[columns, rows]. A row's hash is their sum, so leaving a column out is a subtraction."""
     keys = (table.cells.T[columns] + ((columns[:, None] + 1) << 32)).astype(np.uint64)
-    for _ in range(3):
-        keys *= np.uint64(0x9E3779B97F4A7C15)
-        keys ^= keys >> np.uint64(29)
-    return keys
+    return mixed(keys, rounds=3)
 
 
 def _agreement(
