@@ -252,7 +252,7 @@ def main() -> None:
         key = joblib.hash((data.x, data.y, repr(settings)))
         path = options.cache and options.cache / f"{key}.json"
         if path and path.exists():
-            return fuzzc.api.load(path)
+            return fuzzc.api.load_model(path)
         if key not in models:
             models[key] = pipeline.train(data, replace(settings, threads=options.threads))
         if path:

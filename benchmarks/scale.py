@@ -28,7 +28,7 @@ def measure(folder: Path, rows: int, features: int, classes: int, options: str) 
     test = api.read_table(write_table(folder / "test.csv", 5000, features, classes, seed=1))
     right = (api.predict(model, test.data.x) == test.data.y).mean()
     shape = f"{rows:,} × {features:,}, {classes} classes"
-    return [shape, options, *cost, api.load(model).rule_count, 100 * right]
+    return [shape, options, *cost, api.load_model(model).rule_count, 100 * right]
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fuzzc import api
-from fuzzc.api.models import load_classifier
+from fuzzc.api.models import load_classifier_model
 from fuzzc.data.frames import block_rows
 from fuzzc.data.options import Columns
 from fuzzc.data.roles import columns_of
@@ -149,7 +149,7 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X = _frame_or_array(X, least_rows=1)
         labels = _checked_labels(y)
         target = columns.target or getattr(y, "name", None)
-        like = None if self.like is None else load_classifier(self.like, "`like`")
+        like = None if self.like is None else load_classifier_model(self.like, "`like`")
         like = settings.start or like
         data = dataset_from_arrays(X, labels, sample_weight, target, columns, like)
         model = train(data, self._with_monotonic_cst(settings, X, data))
@@ -212,7 +212,7 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         shared = {name: getattr(self, name) for name in _SHARED_SETTINGS}
         threads = 1 if self.n_jobs is None else effective_n_jobs(self.n_jobs)
         old = self.model_ if self.warm_start and self.__sklearn_is_fitted__() else self.start
-        start = None if old is None else load_classifier(old, "`start`")
+        start = None if old is None else load_classifier_model(old, "`start`")
         return Settings(**shared, seed=_seed(self.random_state), threads=threads, start=start)
 
     def _with_monotonic_cst(self, settings: Settings, X: Any, data: Dataset) -> Settings:
@@ -288,7 +288,7 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 def load(model: api.ModelLike) -> FuzzyRuleClassifier:
     """A fitted classifier from a model file or a `Model`, with the settings that it records."""
-    model = load_classifier(model, "fuzzc.load, which gives an estimator,")
+    model = load_classifier_model(model, "fuzzc.load, which gives an estimator,")
     classifier = FuzzyRuleClassifier()
     if model.provenance is not None:
         recorded = {k: v for k, v in model.provenance.options if k in _SHARED_SETTINGS}

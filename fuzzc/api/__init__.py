@@ -8,7 +8,7 @@ a mapping from labels.
 from fuzzc.api.controllers import import_system
 from fuzzc.api.decision import tune
 from fuzzc.api.learning import cross_validate, evaluate, read_table, train
-from fuzzc.api.models import ModelLike, load, save
+from fuzzc.api.models import ModelLike, load_model, save
 from fuzzc.api.outputs import compile, verify
 from fuzzc.api.prediction import explain, predict, predict_proba, prediction_tables
 from fuzzc.api.recordings import read_recordings
@@ -29,7 +29,7 @@ __all__ = [
     "explain",
     "import_ivturs",
     "import_system",
-    "load",
+    "load_model",
     "minimize",
     "predict",
     "predict_proba",

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from fuzzc.api.models import ModelLike, load_classifier
+from fuzzc.api.models import ModelLike, load_classifier_model
 from fuzzc.data.options import Columns, Data
 from fuzzc.errors import FuzzcError
 from fuzzc.model.types import Label, Model
@@ -32,7 +32,7 @@ def tune(
     from fuzzc.evaluation.study import goal_of
     from fuzzc.training.decision.tune import on_new_rows
 
-    model = load_classifier(model, "tune")
+    model = load_classifier_model(model, "tune")
     if alarm is None and (false_alarms, recall) != (None, None):
         alarm = goal_of(model).alarm
     asked = Settings(

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from fuzzc.api.models import ModelLike, load, load_classifier
+from fuzzc.api.models import ModelLike, load_classifier_model, load_model
 from fuzzc.api.recordings import Lengths, read_recordings
 from fuzzc.data.options import Columns, Data
 from fuzzc.errors import FuzzcError
@@ -26,7 +26,7 @@ def read_table(
     """A table as training understands it. `train` and `cross_validate` take the result as data."""
     from fuzzc.data.inputs import read_training
 
-    old = None if like is None else load_classifier(like, "training from another model")
+    old = None if like is None else load_classifier_model(like, "training from another model")
     return read_training(data, columns or Columns(), old)
 
 
@@ -45,7 +45,7 @@ def training_table(
         if like is not None:
             raise FuzzcError("--from keeps the old model's interface, so it needs no --like")
         like = settings.start
-    if window is None and hop is None and (like is None or load(like).window is None):
+    if window is None and hop is None and (like is None or load_model(like).window is None):
         return read_table(data, columns, like)
     return read_recordings(
         data, window, hop, columns=columns, like=like, settings=settings, progress=progress
@@ -72,7 +72,7 @@ def train(
     With `max_flash`, it is the most accurate whose compact Cortex-M0+ code fits in so many bytes.
     """
     if start is not None:
-        settings = replace(settings or Settings(), start=load_classifier(start, "retraining"))
+        settings = replace(settings or Settings(), start=load_classifier_model(start, "retraining"))
     table, settings = _prepared(data, settings, columns, like, window, hop, progress)
     from fuzzc.training import pipeline
 
@@ -141,7 +141,7 @@ def evaluate(
     """
     from fuzzc.evaluation import reading, study
 
-    model = load_classifier(model, "evaluate")
+    model = load_classifier_model(model, "evaluate")
     rows, parts = reading.for_model(model, data, Columns(target=target, group=group), by)
     return study.on_new_rows(model, rows, failed_sensors, parts, alarm)
 

@@ -21,7 +21,7 @@ class Fitted(Protocol):
 ModelLike = Model | Fitted | StrPath
 
 
-def load(model: ModelLike) -> Model:
+def load_model(model: ModelLike) -> Model:
     """The model in a file. A model is returned as it is, and a fitted estimator gives its own.
 
     A .fis, .fcl or .fll file is imported.
@@ -35,9 +35,9 @@ def load(model: ModelLike) -> Model:
     return found
 
 
-def load_classifier(model: ModelLike, purpose: str) -> Model:
-    """`load`, for a `purpose` that makes no sense for numeric outputs."""
-    found = load(model)
+def load_classifier_model(model: ModelLike, purpose: str) -> Model:
+    """`load_model`, for a `purpose` that makes no sense for numeric outputs."""
+    found = load_model(model)
     if found.control is not None:
         raise FuzzcError(
             f"{purpose} needs a classifier, and this is a controller with numeric outputs; "
@@ -49,7 +49,7 @@ def load_classifier(model: ModelLike, purpose: str) -> Model:
 def save(model: ModelLike, path: StrPath, *, force: bool = False) -> None:
     """Write a model file. It replaces another model, but any other file only with `force`."""
     guard_model_output(path, force=force)
-    file.save(load(model), path)
+    file.save(load_model(model), path)
 
 
 def guard_model_output(path: StrPath, *inputs: object, force: bool = False) -> None:

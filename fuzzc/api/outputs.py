@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fuzzc.api.controllers import checked_rows, with_table
-from fuzzc.api.models import ModelLike, load
+from fuzzc.api.models import ModelLike, load_model
 from fuzzc.data.options import Data
 from fuzzc.errors import FuzzcError
 from fuzzc.files import StrPath
@@ -32,7 +32,7 @@ def compile(
     """
     from fuzzc.build import compile_model
 
-    wanted, loaded = Options(**options), load(model)
+    wanted, loaded = Options(**options), load_model(model)
     if loaded.control is not None and data is not None:
         rows, table = checked_rows(loaded, data)
         report = compile_model(loaded, output, wanted, rows, inputs=(model, data))
@@ -50,7 +50,7 @@ def verify(
     """
     from fuzzc.build import verify_output
 
-    checks, loaded = Checks(**options), load(model)
+    checks, loaded = Checks(**options), load_model(model)
     if loaded.control is not None and Path(output).suffix.lower() in _TABLE_SUFFIXES:
         if data is not None or checks != Checks():
             raise FuzzcError(f"{output} is a table, so there is no code for an option to apply to")

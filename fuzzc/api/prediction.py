@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzc.api.controllers import OutputColumns, outputs_of
-from fuzzc.api.models import ModelLike, load, load_classifier
+from fuzzc.api.models import ModelLike, load_classifier_model, load_model
 from fuzzc.data.options import Data
 from fuzzc.errors import FuzzcError
 from fuzzc.model import reference
@@ -32,7 +32,7 @@ def predict(model: ModelLike, data: Data, *, hold: int = 1) -> NDArray[Any]:
     """
     from fuzzc.data.inputs import stream_rows
 
-    model, data = load(model), _as_fitted(model, data)
+    model, data = load_model(model), _as_fitted(model, data)
     check_hold(model, hold)
     if model.control is not None:
         return outputs_of(model, data)
@@ -44,7 +44,7 @@ def predict_proba(model: ModelLike, data: Data) -> NDArray[np.float64]:
     """[rows, classes], in the order of the model's `classes`."""
     from fuzzc.data.inputs import stream_rows
 
-    model, data = load_classifier(model, "a probability"), _as_fitted(model, data)
+    model, data = load_classifier_model(model, "a probability"), _as_fitted(model, data)
     return np.concatenate([reference.predict_proba(model, r.x) for r in stream_rows(model, data)])
 
 
@@ -53,7 +53,7 @@ def explain(model: ModelLike, data: Data) -> Explanation:
     from fuzzc.data.inputs import read_rows
     from fuzzc.report import explain
 
-    model, data = load_classifier(model, "a class's explanation"), _as_fitted(model, data)
+    model, data = load_classifier_model(model, "a class's explanation"), _as_fitted(model, data)
     return explain.explain(model, read_rows(model, data))
 
 
@@ -73,7 +73,7 @@ def prediction_tables(
     from fuzzc.data.inputs import stream_rows
 
     model, data = (
-        load_classifier(model, "--probabilities") if probabilities else load(model),
+        load_classifier_model(model, "--probabilities") if probabilities else load_model(model),
         _as_fitted(model, data),
     )
     check_hold(model, hold)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from fuzzc.api.models import ModelLike, load_classifier
+from fuzzc.api.models import ModelLike, load_classifier_model
 from fuzzc.data.options import Columns, Data
 from fuzzc.errors import FuzzcError
 from fuzzc.model.tuning import Goal
@@ -42,7 +42,7 @@ def read_recordings(
     from fuzzc.data.recordings.reading import read_for_training
 
     columns = columns or Columns()
-    old = None if like is None else load_classifier(like, "training from another model")
+    old = None if like is None else load_classifier_model(like, "training from another model")
     lengths = (
         [] if window is None else sorted(set(window if isinstance(window, Sequence) else [window]))
     )

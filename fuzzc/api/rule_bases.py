@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fuzzc.api.controllers import show_controller
-from fuzzc.api.models import ModelLike, load, load_classifier
+from fuzzc.api.models import ModelLike, load_classifier_model, load_model
 from fuzzc.data.options import Data, TableFile
 from fuzzc.errors import FuzzcError
 from fuzzc.files import StrPath, guard_output, marked, write_files
@@ -38,7 +38,7 @@ def show(
     """
     if html is not None:
         guard_output(html, _is_our_page, (model, data), force)
-    model = load(model)
+    model = load_model(model)
     if model.control is not None:
         return show_controller(model, html, data)
     if html is not None:
@@ -74,7 +74,7 @@ def diff(
     """What changed, and whether code written for `old` can call `new`. Print it to read it."""
     from fuzzc.report import diff
 
-    return diff.diff(load(old), load(new), data, target, integer=not ignore_scales)
+    return diff.diff(load_model(old), load_model(new), data, target, integer=not ignore_scales)
 
 
 def minimize(
@@ -93,14 +93,14 @@ def minimize(
 
     model = source.path if isinstance(source, TableFile) else source
     if isinstance(model, str | Path) and is_system(model):
-        load_classifier(model, "minimize")
+        load_classifier_model(model, "minimize")
     if data is not None:
         if ignore:
             raise FuzzcError("--ignore is for a decision table, not a model")
-        return rule_bases.minimize_model(load_classifier(model, "minimize"), data, target)
+        return rule_bases.minimize_model(load_classifier_model(model, "minimize"), data, target)
     is_model_file = isinstance(model, str | Path) and Path(model).suffix.lower() == ".json"
     if is_model_file or isinstance(getattr(model, "model_", model), Model):
-        load_classifier(model, "minimize")
+        load_classifier_model(model, "minimize")
         raise FuzzcError("a model is minimized against labelled rows; pass --data")
     return rule_bases.minimize_table(source, target, ignore, progress)
 

@@ -31,7 +31,7 @@ def command(
       fuzzc show pump.json
       fuzzc show pump.json --html pump.html --data readings.csv
     """
-    model = api.load(source)
+    model = api.load_model(source)
     text = api.show(model, html=html, data=data, target=target, force=force)
     if as_json:
         print_json(model_json(model))

@@ -6,7 +6,7 @@ import click
 
 from fuzzc import api
 from fuzzc.api.learning import training_table
-from fuzzc.api.models import guard_model_output, load_classifier
+from fuzzc.api.models import guard_model_output, load_classifier_model
 from fuzzc.cli import training_options
 from fuzzc.cli.console import print_json, progress_bars
 from fuzzc.cli.options import force_option, json_option, table_options
@@ -59,7 +59,7 @@ def command(
     guard_model_output(
         output, *(data if isinstance(data, list) else [data]), like, old, force=force
     )
-    values["start"] = old and load_classifier(old, "train --from")
+    values["start"] = old and load_classifier_model(old, "train --from")
     columns, settings = training_options.columns_and_settings(values)
     timing = {name: values.pop(name) for name in ("window", "hop")}
     with progress_bars() as progress:

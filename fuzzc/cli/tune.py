@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from fuzzc import api
-from fuzzc.api.models import guard_model_output, load_classifier
+from fuzzc.api.models import guard_model_output, load_classifier_model
 from fuzzc.cli import training_options
 from fuzzc.cli.console import print_json
 from fuzzc.cli.options import force_option, gathered, json_option, table_options
@@ -33,7 +33,7 @@ def command(
     Example:
       fuzzc tune pump.json next-month.csv --alarm worn --false-alarms 1%
     """
-    loaded, output = load_classifier(model, "tune"), output or model
+    loaded, output = load_classifier_model(model, "tune"), output or model
     guard_model_output(output, data, force=force)
     columns = api.Columns(**gathered(api.Columns, values))
     tuned = api.tune(loaded, data, columns=columns, **values)

@@ -26,10 +26,10 @@ def read_rows(model: Model, data: Data) -> NDArray[np.float32]:
     return np.concatenate([block.x for block in stream_rows(model, data)])
 
 
-def stream_rows(model: Model, data: Data, keep: Sequence[str] = ()) -> Iterator[rows.Rows]:
+def stream_rows(model: Model, data: Data, keep: Sequence[str] = ()) -> Iterator[rows.CodedBlock]:
     """Of recordings, each block is one stretch without a gap, and keeps its windows' places."""
     if model.window is not None:
-        return (rows.Rows(*block) for block in windows.placed_rows(model, data, keep))
+        return (rows.CodedBlock(*block) for block in windows.placed_rows(model, data, keep))
     return rows.stream_rows(model, _one_table(model, data), keep)
 
 

@@ -32,7 +32,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class CodedBlock:
     """`x` is [rows, features] in the model's order; a feature that no rule uses may be NaN."""
 
     x: NDArray[np.float32]
@@ -45,16 +45,18 @@ def read_rows(model: Model, data: Data) -> NDArray[np.float32]:
     return np.concatenate([rows.x for rows in stream_rows(model, data)])
 
 
-def stream_rows(model: Model, data: Data, keep: Sequence[str] = ()) -> Iterator[Rows]:
+def stream_rows(model: Model, data: Data, keep: Sequence[str] = ()) -> Iterator[CodedBlock]:
     """The rows a block at a time, in flat memory. There is at least one block."""
     if not keep and is_coded(model, array := _as_array(data)):
         size = block_rows(array.shape[1])
-        yield from (Rows(as_float32(array[i : i + size])) for i in range(0, len(array) or 1, size))
+        yield from (
+            CodedBlock(as_float32(array[i : i + size])) for i in range(0, len(array) or 1, size)
+        )
         return
     with open_table(data, expected_by(model)) as table:
         names = [table.column(name, "to keep") for name in keep]
         for x, block in coded_blocks(model, table, names):
-            yield Rows(x, [as_text(block.cells[name]).series(name) for name in names])
+            yield CodedBlock(x, [as_text(block.cells[name]).series(name) for name in names])
 
 
 def read_labelled(model: Model, data: Data, target: str | None = None) -> Dataset:

@@ -200,13 +200,13 @@ def test_tune_rewrites_the_file_and_remembers_its_goal(tmp_path):
     assert (
         "false alarms" in run("tune", path, table, "--alarm", "worn", "--false-alarms", "5%").stdout
     )
-    assert fuzzc.api.load(path) == fuzzc.tune(GAUGE, table, alarm="worn", false_alarms=0.05)
+    assert fuzzc.api.load_model(path) == fuzzc.tune(GAUGE, table, alarm="worn", false_alarms=0.05)
     drifted = rows(3000, 1)
     written(replace(drifted, x=drifted.x + 1), table)
     assert run_json("evaluate", path, table)["decision"]["false_alarms"]["folds_inside"] == 0
     found = run_json("tune", path, table, "-o", tmp_path / "new.json")["decision"]
     assert found["goal"] == {"alarm": "worn", "false_alarms": 0.05}
-    new = fuzzc.api.load(tmp_path / "new.json")
+    new = fuzzc.api.load_model(tmp_path / "new.json")
     assert threshold(new) == pytest.approx(1 + norm.isf(0.05), abs=0.1)
     changes = fuzzc.diff(path, new).other_changes
     assert [change.partition(":")[0] for change in changes] == ["the decision"]
@@ -268,7 +268,7 @@ def test_monotonic_cst_binds_the_second_class():
 def test_a_saved_alarm_opens_whole_and_decides_the_same():
     path = ROOT / "tests" / "fixtures" / "format-2" / "alarm.json"
     model, saved = (
-        fuzzc.api.load(path),
+        fuzzc.api.load_model(path),
         json.loads(path.with_suffix(".predictions.json").read_text()),
     )
     x = np.array([case["x"] for case in saved])

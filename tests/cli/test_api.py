@@ -20,7 +20,7 @@ def test_a_model_an_estimator_or_a_path(tmp_path):
         assert "vibration is medium" in api.show(model)
         assert api.diff(model, PUMP, data=ROWS).identical
     with pytest.raises(FuzzcError, match="a fitted estimator"):
-        api.load(SimpleNamespace())
+        api.load_model(SimpleNamespace())
 
 
 def test_compile_and_verify_read_a_frame(tmp_path):

@@ -67,14 +67,14 @@ def test_weights_decide_a_contested_region(out, options, label):
 def test_declarations_reach_the_model_and_like_keeps_the_scales(out):
     declared = ("--scale", "petal_width=0.01,1", "--range", "petal_width=0,4")
     run("train", IRIS, "-o", out, *QUICK, *declared)
-    old = api.load(out)
+    old = api.load_model(out)
     assert (old.features[3].scale, old.features[3].range) == ((0.01, 1), (0, 4))
     later = pd.read_csv(IRIS).iloc[50:, ::-1]
     later["sepal_length"] *= 1.2
     again = ("train", "-", "-o", out, *QUICK, "--like", out)
     assert "is an input" in run(*again, stdin=later.to_csv(index=False), code=1).stderr
     run(*again, "--force", stdin=later.to_csv(index=False))
-    new = api.load(out)
+    new = api.load_model(out)
     assert [(f.name, f.scale) for f in new.features] == [(f.name, f.scale) for f in old.features]
     assert new.classes == old.classes
     assert new.features[0].range.upper > old.features[0].range.upper
@@ -86,7 +86,7 @@ def test_occupancy_untouched(out):
     folder = SHARED / "data" / "occupancy"
     run("train", folder / "datatraining.txt", "-o", out)
     names = ["Temperature", "Humidity", "Light", "CO2", "HumidityRatio"]
-    assert [feature.name for feature in api.load(out).features] == names
+    assert [feature.name for feature in api.load_model(out).features] == names
     for name, rows in (("datatest.txt", 2665), ("datatest2.txt", 9752)):
         result = run_json("evaluate", out, folder / name)
         assert result["rows"] == rows

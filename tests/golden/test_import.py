@@ -75,7 +75,7 @@ def test_the_command_completes_the_model_and_says_what_it_assumes(crx):
     result = run("import", database, rulebase, "--data", train, "-o", crx / "m.json")
     assert "additive voting" in result.stderr
     assert "if A9 is f then negative" in result.stdout
-    model = api.load(crx / "m.json")
+    model = api.load_model(crx / "m.json")
     assert model.sharpness != 1
     assert all(f.categories or (f.range and f.scale) for f in model.features)
     assert all(term.missing.upper > 0 for term in model.features[0].terms)

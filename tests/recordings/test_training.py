@@ -23,7 +23,7 @@ def test_a_model_keeps_only_the_features_that_it_reads_and_a_retrain_keeps_those
     machines, tmp_path
 ):
     run("train", machines, "--window", 32, "-o", tmp_path / "a.json")
-    old = fuzzc.api.load(tmp_path / "a.json")
+    old = fuzzc.api.load_model(tmp_path / "a.json")
     assert (old.window.length, old.window.hop) == (32, 16)
     assert len(old.used_features) == len(old.features) <= 2
     assert set(fuzzc.predict(old, tone(200, 0.2, 1.5))) == {"worn"}

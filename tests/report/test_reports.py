@@ -93,7 +93,7 @@ def test_show_writes_a_page_and_json(saved, tmp_path):
     assert (tmp_path / "p.html").read_text(encoding="utf-8") == page(PUMP, ROWS)
     assert run_json("show", path)["model_hash"] == model_hash(PUMP)
     run("show", path, "--html", path, code=1)
-    assert api.load(path) == PUMP
+    assert api.load_model(path) == PUMP
 
 
 def test_the_page_scores_rules_and_classes():

@@ -79,7 +79,7 @@ def test_a_retrain_keeps_the_firmware_working_or_is_caught(form, tmp_path, monke
 
     run("train", "first.csv", "-o", "old.json")
     run("compile", "old.json", "-o", "pump.c", *form)
-    (tmp_path / "main.c").write_text(firmware(api.load("old.json"), bool(form)))
+    (tmp_path / "main.c").write_text(firmware(api.load_model("old.json"), bool(form)))
     assert cc("-c", "main.c").returncode == 0
     before = labels("main.o")
     assert before == api.predict("old.json", field).tolist()

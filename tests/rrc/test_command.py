@@ -58,7 +58,7 @@ def test_numbers_are_categories_and_row_names_are_left_out(minimize, tmp_path):
     result = minimize(LOANS)
     assert "left out 'rule'" in result.stderr
     assert result.stdout.splitlines()[-2].split() == ["before", "5", "11", "100.0%", "100.00%"]
-    model = api.load(tmp_path / "m.json")
+    model = api.load_model(tmp_path / "m.json")
     assert [f.categories for f in model.features][:2] == [("high", "low"), ("0", "1", "2")]
     assert (model.rule_count, model.condition_count) == (2, 3)
 
@@ -109,7 +109,7 @@ def test_a_model_shrinks_and_keeps_its_interface(tmp_path):
     assert result["after"]["conditions"] <= result["before"]["conditions"] / 2
     assert result["after"]["accuracy"] == api.evaluate(new, train).scores.accuracy
     assert result["after"]["accuracy"] > result["before"]["accuracy"] - 0.015
-    assert interface_hash(api.load(new)) == interface_hash(api.load(old))
+    assert interface_hash(api.load_model(new)) == interface_hash(api.load_model(old))
 
 
 def test_a_value_typed_in_two_ways_is_pointed_out(tmp_path, caplog):
