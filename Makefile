@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 DEMO := build/demo
 
-.PHONY: demo test lint onnx-runtimes clean
+.PHONY: demo test test-long lint onnx-runtimes clean
 
 demo: $(VENV)/.runs
 	$(BIN)/fuzzc train examples/data/wine.csv -o $(DEMO)/wine.json
@@ -14,6 +14,10 @@ demo: $(VENV)/.runs
 
 test: $(VENV)/.develops
 	$(BIN)/pytest -n auto -q -rs
+
+# The property tests again, with fresh random examples and many more of them.
+test-long: $(VENV)/.develops
+	$(BIN)/pytest -n auto -q -m "hypothesis or randomised" --hypothesis-profile=long
 
 lint: $(VENV)/.develops
 	$(BIN)/ruff check .
