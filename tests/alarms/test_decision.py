@@ -21,6 +21,7 @@ from fuzzc.report.text import model_text
 from fuzzc.training.decision.tune import deciding, on_new_rows
 from tests.alarms.support import GAUGE, learner, rows, written
 from tests.cli.support import IRIS, QUICK, run, run_json
+from tests.randomised import seeds
 from tests.support import EXAMPLE_DATA, ROOT, random_model, random_rows
 
 FIVE = Goal("worn", false_alarms=0.05)
@@ -47,9 +48,10 @@ def test_the_threshold_is_the_quantile_and_leaves_the_probabilities():
     assert expected == pytest.approx(false_alarms(recalling, rows(50_000, 1)), abs=0.01)
 
 
+@pytest.mark.randomised
 def test_both_intervals_hold_and_the_rate_is_met_on_average():
     long_run, batch, rates = [], [], []
-    for seed in range(150):
+    for seed in seeds(150):
         tuned = on_new_rows(GAUGE, rows(1000, seed), FIVE, independent=True)
         stated, true = tuned.tuning.expected.false_alarms, norm.sf(threshold(tuned))
         seen = np.random.default_rng(seed).binomial(stated.rows, true) / stated.rows
@@ -62,13 +64,14 @@ def test_both_intervals_hold_and_the_rate_is_met_on_average():
 
 
 @pytest.mark.filterwarnings("ignore:the rows come in too few groups")
+@pytest.mark.randomised
 def test_grouped_rows_count_as_fewer():
     def holds(data):
         tuned = on_new_rows(GAUGE, data, FIVE, independent=True)
         low, high = tuned.tuning.expected.false_alarms.long_run
         return low <= norm.sf(threshold(tuned) / math.sqrt(2)) <= high
 
-    tables = [rows(3000, seed, groups=15, drift=1.0) for seed in range(60)]
+    tables = [rows(3000, seed, groups=15, drift=1.0) for seed in seeds(60)]
     assert np.mean([holds(data) for data in tables]) >= 0.85
     assert np.mean([holds(replace(data, groups=None)) for data in tables]) < 0.5
 

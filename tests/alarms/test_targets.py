@@ -13,6 +13,7 @@ from fuzzc.model.types import Decision, Interval
 from fuzzc.training.decision.tune import on_new_rows
 from tests.alarms.support import GAUGE, rows
 from tests.monotone_models import monotone_model, sweeps
+from tests.randomised import each_seed
 from tests.support import EXAMPLE_DATA, needs_tools
 
 pytestmark = needs_tools("cc")
@@ -50,9 +51,9 @@ def compiled(model, target, folder):
 
 
 @pytest.mark.parametrize("target", OPTIONS)
-@pytest.mark.parametrize("seed", range(4))
+@each_seed(4)
 def test_no_step_goes_the_wrong_way(target, seed, tmp_path):
-    model = monotone_model(seed, classes=2 + seed % 3, exponents=seed == 3)
+    model = monotone_model(seed, classes=2 + seed % 3, exponents=seed % 4 == 3)
     constraints = monotone.constraints(model.features)
     probes = [sweeps(model, constraint.feature, seed, count=100) for constraint in constraints]
     # Offsets that level the classes, so that labels do change along the sweeps.

@@ -27,6 +27,7 @@ from tests.compiler.support import (
     with_exponents,
     written,
 )
+from tests.randomised import scaled
 from tests.support import PUMP, needs_tools, random_model, random_rows
 
 pytestmark = needs_tools("gcc")
@@ -37,7 +38,7 @@ def source_of(model, integer=False):
     return c.generate(make_plan(model), c.Options("m", integer)).source
 
 
-@settings(max_examples=2)
+@settings(max_examples=scaled(2))
 @given(SEEDS)
 def test_models_with_any_exponents(tmp_path, seed):
     assert verified(random_model(seed), tmp_path).agreement.tolerance_used < 1

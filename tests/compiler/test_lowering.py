@@ -30,6 +30,7 @@ from tests.compiler.support import (
     term,
     with_exponents,
 )
+from tests.randomised import scaled
 from tests.support import PUMP, random_model, random_rows
 
 EVERY_CODE = np.arange(-(2**15), 2**15).astype(np.int16)[:, None]
@@ -45,7 +46,7 @@ def integer_error(model, program, codes):
     return np.abs(simulation.run(program, codes)[0] / program.fixed.score_scale - exact).max()
 
 
-@settings(max_examples=20)
+@settings(max_examples=scaled(20))
 @given(st.integers(0, 2**32))
 def test_every_prefix_of_the_passes_keeps_the_scores(seed):
     model = random_model(seed) if seed else FORMAT_2
@@ -60,7 +61,7 @@ def test_is_missing_and_its_opposite_are_constants():
     assert {(each.degree, each.missing) for each in constants} == {(0, 1), (1, 0)}
 
 
-@settings(max_examples=20)
+@settings(max_examples=scaled(20))
 @given(st.integers(0, 2**32))
 def test_nesting_keeps_each_rule_once_and_each_term_before_its_use(seed):
     program = nest_checks(lowered(linear_model(seed, rules=25) if seed % 2 else random_model(seed)))
@@ -104,7 +105,7 @@ def test_the_bound_holds_on_every_code_and_is_close_to_the_error(compact, expone
 
 
 @both_precisions
-@settings(max_examples=10)
+@settings(max_examples=scaled(10))
 @given(st.integers(0, 2**32))
 def test_the_bound_holds_on_any_model(compact, seed):
     model = with_exponents(random_model(seed, rules=60), 1.0, 0.4) if seed else FORMAT_2

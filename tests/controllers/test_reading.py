@@ -14,6 +14,7 @@ from fuzzc.model import file, identity
 from fuzzc.systems import parse_system
 from tests.controllers.support import FAN, random_fll
 from tests.controllers.test_tools import FUNCTIONS, HEATER, SETS, VALVE
+from tests.randomised import each_seed
 from tests.support import ROOT
 
 pytestmark = pytest.mark.filterwarnings("ignore::fuzzc.FuzzcWarning")
@@ -82,8 +83,9 @@ SEEDS += [(".fcl", HEATER.format(terms=FUNCTIONS, method="COGF", accumulation=""
 
 
 @pytest.mark.parametrize(("suffix", "text"), SEEDS, ids=range(len(SEEDS)))
-def test_damaged_text_gives_a_model_that_works_or_one_line_of_error(suffix, text, rounds=300):
-    rng, accepted = random.Random(0), 0
+@each_seed(1)
+def test_damaged_text_gives_a_model_that_works_or_one_line_of_error(suffix, text, seed, rounds=300):
+    rng, accepted = random.Random(seed), 0
     for _ in range(rounds):
         try:
             model = parse_system(mutated(text, rng), suffix, "f")
@@ -98,8 +100,9 @@ def test_damaged_text_gives_a_model_that_works_or_one_line_of_error(suffix, text
     assert rounds / 50 < accepted < rounds
 
 
-def test_a_damaged_model_file_gives_a_model_or_an_error(rounds=500):
-    text, rng, accepted = file.dumps(parse_system(random_fll(5), ".fll")), random.Random(0), 0
+@each_seed(1)
+def test_a_damaged_model_file_gives_a_model_or_an_error(seed, rounds=500):
+    text, rng, accepted = file.dumps(parse_system(random_fll(5), ".fll")), random.Random(seed), 0
     for _ in range(rounds):
         try:
             model = file.loads(mutated(text, rng))

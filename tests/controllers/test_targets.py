@@ -15,6 +15,7 @@ from fuzzc.systems import parse_system, tools
 from tests.controllers.support import FAN, SAMPLED, WEIGHTED, fll, random_fll
 from tests.controllers.test_reading import FLL
 from tests.controllers.test_tools import TIPPER
+from tests.randomised import each_seed, seeds
 from tests.support import needs_tools
 
 STRICT = "-O1 -std=c99 -pedantic -Wall -Wextra -Wconversion -Wshadow -Wdouble-promotion -Werror"
@@ -45,16 +46,18 @@ def as_if_from(tool, model):
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("method", SAMPLED + WEIGHTED)
-def test_random_systems_verify(tmp_path, method, form):
+@each_seed(1)
+def test_random_systems_verify(tmp_path, method, form, seed):
     chosen = [tools.FUZZYLITE, tools.MATLAB, *[tools.OCTAVE] * (method == "Centroid")]
-    for seed, tool in enumerate(chosen + [tools.JFUZZYLOGIC] * (method == "Bisector")):
-        text = random_fll(10 * len(method) + seed, method, form == "integer" or seed == 1)
+    for turn, tool in enumerate(chosen + [tools.JFUZZYLOGIC] * (method == "Bisector")):
+        text = random_fll(10 * (len(method) + seed) + turn, method, form == "integer" or turn == 1)
         seen = compiled(as_if_from(tool, fll(text)), tmp_path, form).findings.agreement
         assert seen.rows > 1000 and seen.close_calls < seen.rows / 20
 
 
+@pytest.mark.randomised
 def test_stretches_give_back_the_samples():
-    for seed in range(20):
+    for seed in seeds(20):
         output = fll(random_fll(seed, "Centroid", straight=True)).control.outputs[0]
         for samples in sampling.sampled_terms(output)[1]:
             stretches = stretches_of(samples)

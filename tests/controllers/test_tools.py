@@ -17,6 +17,7 @@ from tests.controllers.support import (
     random_fll,
     random_rows,
 )
+from tests.randomised import seeds
 from tests.support import needs_tools
 
 # The tipping problem of MATLAB's manual, from the terms and rules that it lists.
@@ -108,8 +109,9 @@ def valve(method, tool, second="2"):
 @needs_tools("fuzzylite")
 @pytest.mark.parametrize("suffix", [".fll", ".fcl", ".fis"])
 @pytest.mark.parametrize("method", SAMPLED + WEIGHTED)
+@pytest.mark.randomised
 def test_random_systems_agree_with_fuzzylite(tmp_path, method, suffix):
-    for seed in range(6):
+    for seed in seeds(6):
         path = tmp_path / "system.fll"
         text = random_fll(100 * len(method) + seed, method, flat=suffix == ".fis")
         # A rule that fires and leaves nothing is where fuzzc departs from fuzzylite.

@@ -15,6 +15,7 @@ from fuzzc.data.training import read_training
 from fuzzc.errors import FuzzcError
 from tests.data.support import as_text, example_rows, read, reading_all, written
 from tests.data.test_formats import VARIANTS
+from tests.randomised import scaled, seeds
 
 ROWS = [row[:3] + row[-1:] for row in [example_rows("crx")[0], *example_rows("crx")[1::60]]]
 PIECES = [
@@ -49,14 +50,15 @@ def read_every_way(path, model):
 
 
 @pytest.mark.parametrize("variant", FORMATS)
+@pytest.mark.randomised
 def test_damaged_files(tmp_path, variant):
     model = reading_all(read(tmp_path, as_text(ROWS)).data)
     content = written(tmp_path, VARIANTS[variant](ROWS)).read_bytes()
-    for seed in range(40):
+    for seed in seeds(40):
         read_every_way(written(tmp_path, damaged(content, random.Random(seed))), model)
 
 
-@settings(max_examples=150)
+@settings(max_examples=scaled(150))
 @given(st.lists(st.sampled_from([*PIECES, b"A1", b"class", b"1", b"2.5", b"a,b\n"]), max_size=25))
 def test_arbitrary_text(tmp_path, pieces):
     model = reading_all(read(tmp_path, "A1,class\n1,a\n2,b\n").data)
@@ -66,7 +68,7 @@ def test_arbitrary_text(tmp_path, pieces):
 WORDS = st.text("ab1 ,;\t|\"'\n", min_size=1, max_size=6).map(lambda text: f"w{text}w")
 
 
-@settings(max_examples=60)
+@settings(max_examples=scaled(60))
 @given(
     st.lists(st.tuples(st.floats(width=32), WORDS), min_size=2, max_size=9), st.sampled_from(",;\t")
 )

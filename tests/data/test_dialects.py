@@ -11,6 +11,7 @@ from fuzzc.data.rows import read_rows
 from fuzzc.data.training import read_training
 from fuzzc.errors import FuzzcError
 from tests.data.support import reading_all, written
+from tests.randomised import scaled, seeds
 
 WORDS = ["pump", "left side", "süd", "a,b", "x;y", '5" , pipe', "it's", "two\nlines", "a|b", "NO"]
 NAMES = ["speed", "Temp °C", "flow (l/min)", "mode", "part, kind", "load_2", "site"]
@@ -100,8 +101,9 @@ def check(folder, seed):
 
 
 @pytest.mark.parametrize("block", [sources.BLOCK_BYTES, 256])
+@pytest.mark.randomised
 def test_the_same_values_or_a_refusal(tmp_path, monkeypatch, block):
     monkeypatch.setattr(sources, "BLOCK_BYTES", block)
     with warnings.catch_warnings(action="ignore"):
-        taken = [check(tmp_path, block + seed) for seed in range(60)]
-    assert sum(taken) > 45
+        taken = [check(tmp_path, block + seed) for seed in seeds(60)]
+    assert sum(taken) > scaled(45)

@@ -11,6 +11,7 @@ from fuzzc.errors import FuzzcError
 from fuzzc.model import file, reference
 from fuzzc.model.scales import LARGEST_CODE, scale_for
 from fuzzc.model.types import Interval
+from tests.randomised import scaled
 from tests.support import PUMP, PUMP_JSON, random_model
 
 
@@ -63,7 +64,7 @@ ANY_JSON = st.recursive(
 )
 
 
-@settings(max_examples=300)
+@settings(max_examples=scaled(300))
 @given(st.integers(0, 10**6), ANY_JSON)
 def test_a_damaged_file_gives_a_working_model_or_our_error(place, value):
     document = json.loads(PUMP_JSON)

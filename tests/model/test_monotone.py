@@ -11,6 +11,7 @@ from fuzzc.model import monotone, reference
 from fuzzc.model.file import dumps, loads
 from fuzzc.model.types import Interval, Vote
 from tests.monotone_models import monotone_model, sweeps
+from tests.randomised import each_seed
 from tests.support import PUMP, PUMP_JSON
 
 
@@ -57,7 +58,7 @@ def worst_step(model, constraint, seed):
     return (constraint.direction * np.diff(shares.reshape(x.shape[:2]))).min()
 
 
-@pytest.mark.parametrize("seed", range(30))
+@each_seed(30)
 def test_what_passes_is_monotone(seed):
     model = loads(dumps(monotone_model(seed, classes=2 + seed % 3)))
     for constraint in monotone.constraints(model.features):

@@ -14,6 +14,7 @@ from fuzzc.compiler.front_end_size import flash_of
 from fuzzc.model import file
 from fuzzc.model.windows import held
 from tests.cli.support import run_json
+from tests.randomised import each_seed
 from tests.recordings.support import few_features, model_of, save, tone
 from tests.support import needs_tools
 
@@ -158,7 +159,7 @@ def test_onnx_takes_windows(length, hop, tmp_path):
 
 
 @needs_tools("arm-none-eabi-gcc")
-@pytest.mark.parametrize("seed", [1001, 1002, 1003])
+@each_seed(3, first=1001)
 def test_the_flash_of_a_front_end_is_estimated_closely(seed):
     model = random_model(seed)
     assert 0 <= flash_of(lower_window(model)) - built_size(model) <= 200

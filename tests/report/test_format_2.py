@@ -4,7 +4,6 @@ import json
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
 from fuzzc import api
 from fuzzc.evaluation.effects import net_effect
@@ -19,6 +18,7 @@ from fuzzc.report.html import page
 from fuzzc.report.text import model_text
 from tests.alarms.support import GAUGE
 from tests.monotone_models import monotone_model
+from tests.randomised import each_seed
 from tests.report.test_reports import Page
 from tests.support import PUMP, random_rows
 
@@ -94,7 +94,7 @@ def test_a_trace_goes_from_readings_to_log_odds():
     assert found.text(2).startswith("class is worn (unsure)")
 
 
-@pytest.mark.parametrize("seed", range(4))
+@each_seed(4)
 def test_the_rules_parts_sum_to_the_log_odds(seed):
     model = replace(monotone_model(seed, classes=4), decision=Decision((0, 0.2, 0, 0.1)))
     x = random_rows(model, 50, seed)
@@ -104,7 +104,7 @@ def test_the_rules_parts_sum_to_the_log_odds(seed):
     assert (found.labels != found.rivals).all()
 
 
-@pytest.mark.parametrize("seed", range(4))
+@each_seed(4)
 def test_a_net_effect_is_the_partial_dependence(seed):
     model = monotone_model(seed, classes=3)
     x = random_rows(model, 40, seed)

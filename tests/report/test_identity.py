@@ -8,6 +8,7 @@ import pytest
 from fuzzc.model import identity
 from fuzzc.model.file import dumps, loads
 from fuzzc.model.types import Feature, Provenance, Scale
+from tests.randomised import each_seed
 from tests.support import PUMP, random_model
 
 VIBRATION, MODE = PUMP.features
@@ -34,7 +35,7 @@ def test_hashes_stay_what_firmware_has_asserted():
     assert hashes(PUMP) == (0xEA02A737, 0x93B838AA, 0x302C05A1)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@each_seed(5)
 def test_hashes_survive_the_file_and_ignore_provenance(seed):
     model = replace(random_model(seed), sharpness=2)
     assert hashes(loads(dumps(model))) == hashes(model)

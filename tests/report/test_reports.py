@@ -21,6 +21,7 @@ from fuzzc.report.explain import explain
 from fuzzc.report.html import page, rule_table
 from fuzzc.report.text import model_text
 from tests.cli.support import run, run_json
+from tests.randomised import each_seed
 from tests.support import PUMP, PUMP_JSON, random_model, random_rows
 
 X = np.array([[7, 1], [4, 0], [0, 0], [7, 2]], dtype=np.float32)
@@ -114,10 +115,10 @@ def test_names_stay_text_in_a_page_that_needs_nothing_else():
         assert all(value[0] == "#" for name, value in odd.attributes if name in ("src", "href"))
 
 
-@pytest.mark.parametrize("seed", range(8))
+@each_seed(8)
 def test_any_model_and_rows_can_be_drawn(seed):
-    model = random_model(seed, rules=3 * seed)
-    x = random_rows(model, 1 + 20 * seed, seed)
+    model = random_model(seed, rules=3 * (seed % 8))
+    x = random_rows(model, 1 + 20 * (seed % 8), seed)
     x[:, 0], x[::3, 1], x[1::3, 1], x[:, 2] = np.nan, np.inf, -np.inf, 0
     data = Dataset(model.features, x, "class", model.classes, reference.predict(model, x))
     for drawn in (Page(page(model)), Page(page(model, data))):

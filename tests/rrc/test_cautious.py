@@ -4,7 +4,6 @@ import json
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
 import fuzzc
 from fuzzc.model import monotone, reference
@@ -15,6 +14,7 @@ from fuzzc.training.rrc.cautious import shrink
 from fuzzc.training.rrc.guarded import minimize_model
 from tests.cli.support import run, run_json
 from tests.monotone_models import monotone_model
+from tests.randomised import each_seed
 from tests.support import random_rows
 
 
@@ -92,7 +92,7 @@ def test_a_locked_rule_stays_as_it_is():
     assert minimize_model(model, rows(model)).rule_count == 2
 
 
-@pytest.mark.parametrize("seed", range(6))
+@each_seed(6)
 def test_several_votes_constraints_and_a_decision_survive(seed):
     model = monotone_model(seed, classes=2 + seed % 3, exponents=False)
     model = replace(model, decision=Decision((0.1, *[0.0] * (len(model.classes) - 1))))

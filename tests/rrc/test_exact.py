@@ -14,6 +14,7 @@ from fuzzc.model.types import Feature
 from fuzzc.training.rrc import contradictions, exact
 from fuzzc.training.rrc.check import keeps
 from fuzzc.training.rrc.table import ANY, MISSING, DecisionTable
+from tests.randomised import seeds
 
 
 def table_of(cells, decisions, sizes=None):
@@ -108,10 +109,11 @@ def test_two_rules_are_found_among_a_thousand_columns():
 
 
 @pytest.mark.parametrize("expanded_rows", [0, 8192])
+@pytest.mark.randomised
 def test_every_case_of_every_row_takes_its_majority(expanded_rows, monkeypatch):
     monkeypatch.setattr(exact, "_EXPANDED_ROWS", expanded_rows)
     monkeypatch.setattr(exact, "_STEPS", 20_000)
-    for seed in range(120):
+    for seed in seeds(120):
         table = random_table(seed)
         speakers = {}
         for row, cells in enumerate(table.cells.tolist()):
@@ -124,10 +126,11 @@ def test_every_case_of_every_row_takes_its_majority(expanded_rows, monkeypatch):
         assert disagreeing(table, result.contradictions) == disagreeing(table, speakers.values())
 
 
+@pytest.mark.randomised
 def test_the_symbolic_check_agrees_with_trying_every_case(monkeypatch):
     monkeypatch.setattr(exact, "_STEPS", 2000)
     outcomes = Counter()
-    for seed in range(120):
+    for seed in seeds(120):
         table = random_table(seed)
         model = minimized(table).model
         model = replace(model, rules=model.rules[len(model.rules) // 2 :])

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
 from fuzzc.model import reference
 from fuzzc.model.dataset import Dataset
@@ -16,6 +15,7 @@ from fuzzc.training.rrc.search import efficiency
 from fuzzc.training.rrc.significance import ranked_columns
 from fuzzc.training.rrc.table import DecisionTable
 from fuzzc.training.terms import value_set
+from tests.randomised import each_seed
 from tests.support import random_model, random_rows
 
 TERMS = tuple(value_set("01", {code}) for code in range(2))
@@ -56,7 +56,7 @@ def test_patterns_come_most_efficient_first():
     assert rule_patterns(model) == [(conditions("1--"), 1), (conditions("0--"), 0)]
 
 
-@pytest.mark.parametrize("seed", range(20))
+@each_seed(20)
 def test_a_pattern_is_new_and_part_of_its_own_classs_rules_alone(seed):
     model = random_model(seed, rules=20)
     patterns = rule_patterns(model)
@@ -80,7 +80,7 @@ def test_the_only_rule_of_a_rare_class_stays():
     assert reference.predict(minimize_model(model, rows), rows.x).tolist() == [0, 0, 1]
 
 
-@pytest.mark.parametrize("seed", range(10))
+@each_seed(10)
 def test_a_model_that_is_always_right_stays_so(seed):
     model = random_model(seed, rules=25)
     x = random_rows(model, 100, seed)

@@ -11,6 +11,7 @@ from fuzzc.model.dataset import Dataset
 from fuzzc.model.types import Feature
 from fuzzc.training.pipeline import train
 from fuzzc.training.settings import Settings
+from tests.randomised import each_seed
 
 
 def random_column(rng, rows, name):
@@ -52,7 +53,7 @@ def random_problem(seed):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::fuzzc.FuzzcWarning")
-@pytest.mark.parametrize("seed", range(40))
+@each_seed(40)
 def test_any_table_gives_a_sound_model_that_can_be_retrained(seed):
     data, settings = random_problem(seed)
     model = train(data, settings)

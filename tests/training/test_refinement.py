@@ -11,6 +11,7 @@ from fuzzc.training import pipeline
 from fuzzc.training.pipeline import train
 from fuzzc.training.refinement import teacher
 from fuzzc.training.settings import Budget, Settings
+from tests.randomised import each_seed
 from tests.training.support import accuracy, example, noisy_corner, table, with_holes
 
 
@@ -265,7 +266,7 @@ def test_a_budget_is_filled_even_where_rules_only_pay_together(limit):
     assert limit / 2 < size(model) <= limit and accuracy(model, data) > 3 / 16
 
 
-@pytest.mark.parametrize("seed", range(3))
+@each_seed(3)
 def test_a_boundary_in_a_gap_lies_near_its_middle(seed):
     x = np.random.default_rng(seed).uniform(0, 1, (4000, 2))
     x[:8, 0] += 3

@@ -2,13 +2,13 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
 from fuzzc.model import reference
 from fuzzc.model.reference import Status
 from fuzzc.verification.compare import VerificationError, compare
 from fuzzc.verification.rows import random_rows, verification_rows
 from fuzzc.verification.tolerance import score_tolerance
+from tests.randomised import each_seed
 from tests.support import PUMP, random_model
 from tests.verification.support import mutants, reference_runner
 
@@ -68,10 +68,10 @@ def test_labels_alone_show_each_change_that_moves_a_border():
     assert all(caught(PUMP, mutant, x, "label") for mutant in moving)
 
 
-@pytest.mark.parametrize(("seed", "exponents"), [(0, False), (1, True), (2, True)])
-def test_scores_show_each_change_that_matters(seed, exponents):
+@each_seed(3)
+def test_scores_show_each_change_that_matters(seed):
     """A change matters if a search of many more rows finds it three times past the tolerance."""
-    model = random_model(seed, exponents)
+    model = random_model(seed, exponents=seed % 3 > 0)
     x, search = verification_rows(model), random_rows(model, 50_000, np.random.default_rng(9))
     scores = reference.scores(model, search)
     allowed = 3 * score_tolerance(model, scores)

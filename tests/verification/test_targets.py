@@ -19,6 +19,7 @@ from fuzzc.verification.c.interface import read_interface
 from fuzzc.verification.compare import VerificationError
 from fuzzc.verification.rows import verification_rows
 from fuzzc.verification.tools import scratch_folder
+from tests.randomised import scaled
 from tests.support import PUMP, needs_tools, random_model
 from tests.verification.support import in_format_2
 
@@ -57,13 +58,13 @@ def agrees(model, name, **options):
     return agreement.rows > 700 and agreement.tolerance_used <= 1
 
 
-@settings(max_examples=6)
+@settings(max_examples=scaled(6))
 @given(models(st.booleans()))
 def test_float_c_agrees_with_the_reference(model):
     assert agrees(model, "m.c")
 
 
-@settings(max_examples=8)
+@settings(max_examples=scaled(8))
 @given(models(st.just(False)), st.booleans())
 def test_integer_c_keeps_to_its_bound(model, compact):
     with scratch_folder() as folder:
