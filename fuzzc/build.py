@@ -22,7 +22,8 @@ from fuzzc.compiler.program import Program
 from fuzzc.errors import FuzzcError
 from fuzzc.files import Recognizer, StrPath, guard_output, marked, read_text, write_files
 from fuzzc.model import identity
-from fuzzc.model.identity import Interface
+from fuzzc.model.interface import Interface, additions, incompatibilities, interface_of, newly_read
+from fuzzc.model.reference import Rows
 from fuzzc.model.types import Model
 from fuzzc.model.windows import check_hold
 from fuzzc.options import Checks, Options
@@ -31,7 +32,6 @@ from fuzzc.verification.c.header import MAX_HEADER_BYTES, read_header
 from fuzzc.verification.compare import VerificationError
 from fuzzc.verification.findings import Findings, examine_c, examine_onnx
 from fuzzc.verification.onnx import embedded_interface, embedded_metadata, signature_changes
-from fuzzc.verification.runner import Rows
 from fuzzc.verification.streams.findings import examine_chain
 from fuzzc.verification.tools import scratch_folder
 
@@ -150,9 +150,9 @@ def _target(model: Model, out: Path, folder: bool) -> Target:
 
 
 def _check_request(model: Model, target: Target, options: Checks, rows: Rows | None) -> None:
-    for field in fields(options):
+    for field in fields(Options):
         applies = field.name in (*target.options, "verify", "force")
-        if not applies and getattr(options, field.name) not in (field.default, None):
+        if not applies and getattr(options, field.name, None) not in (field.default, None):
             raise FuzzcError(f"--{field.name.replace('_', '-')} does not apply to {target.name}")
     if options.on and not getattr(options, "verify", True):
         raise FuzzcError("--on verifies on a chip, so it cannot go with --no-verify")
@@ -182,37 +182,33 @@ _Reader = Callable[[Path], Interface | None]
 
 
 def _stated(read: _Reader, main: Path) -> Interface | None:
-    stated = read(main)
     try:
-        if stated is not None:
-            identity.incompatibilities(stated, stated)
-            identity.newly_read(stated, stated)
-    except (LookupError, TypeError):
-        raise FuzzcError(f"{main}: the interface that it states is damaged") from None
-    return stated
+        return read(main)
+    except FuzzcError as error:
+        raise FuzzcError(f"{main}: {error}") from None
 
 
 def _changes(read: _Reader, main: Path, model: Model) -> list[str] | None:
-    stated, own = _stated(read, main), identity.interface_of(model)
+    stated, own = _stated(read, main), interface_of(model)
     if stated is None:
         return None
-    return identity.incompatibilities(stated, own) + identity.additions(stated, own)
+    return incompatibilities(stated, own) + additions(stated, own)
 
 
 def _guard_interface(read: _Reader, main: Path, draft: Path) -> None:
-    old, new = _stated(read, main), _stated(read, draft) or {}
-    if old is None:
+    old, new = _stated(read, main), read(draft)
+    if old is None or new is None:
         return
-    if changes := identity.incompatibilities(old, new):
-        remedy = "Restore" if "outputs" in new else "Retrain with --like OLD.json to keep"
+    if changes := incompatibilities(old, new):
+        remedy = "Restore" if new.outputs else "Retrain with --like OLD.json to keep"
         raise FuzzcError(
             f"{main} has another interface, so code that calls it would go wrong:{_list(changes)}\n"
             f"{remedy} the interface, or pass --force"
         )
-    for change in identity.additions(old, new):
+    for change in additions(old, new):
         _log.info("Since the last %s: %s", main.name, change)
-    if newly_read := identity.newly_read(old, new):
-        names = ", ".join(map(repr, newly_read))
+    if unfilled := newly_read(old, new):
+        names = ", ".join(map(repr, unfilled))
         _log.warning("%s now reads %s; make sure that its callers fill that in", main.name, names)
 
 
@@ -246,7 +242,8 @@ def _generate_library(model: Model, out: Path, options: Options) -> Generated:
 
 def _interface_of_c(main: Path) -> Interface | None:
     header = main.with_suffix(".h")
-    return c.read_interface(read_text(header, MAX_HEADER_BYTES)) if header.is_file() else None
+    stated = c.read_interface(read_text(header, MAX_HEADER_BYTES)) if header.is_file() else None
+    return None if stated is None else Interface.from_json(stated)
 
 
 def _examine_c(model: Model, main: Path, rows: Rows | None, checks: Checks, run: bool) -> Findings:
@@ -319,7 +316,7 @@ ONNX = Target(
     examine=lambda model, main, rows, _, run: (
         examine_onnx(model, main, rows) if run else Findings()
     ),
-    is_ours=lambda path: _interface_of_onnx(path) is not None,
+    is_ours=lambda path: "interface" in embedded_metadata(path.read_bytes()),
     changes=partial(_changes, _interface_of_onnx),
     model_hash=_model_hash_of_onnx,
     guard=_guard_onnx,

@@ -17,6 +17,7 @@ from fuzzc.model.types import CategoryTerm, Condition, Feature, Interval, Model,
 
 Floats = NDArray[np.float64]
 Rows = NDArray[Any]
+"""An array with one entry for each row of a table, or for each sample of a recording."""
 
 _BLOCK_CELLS = 2**21
 _BLOCK_ROWS = 8192

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from fuzzc.data.options import Data
-from fuzzc.model import identity, reference
+from fuzzc.model import identity, interface, reference
 from fuzzc.model.text import interval_text, number, rule_text, term_text
 from fuzzc.model.types import NEVER, Decision, Interval, Label, Model, Rule
 from fuzzc.model.votes import merged
@@ -98,14 +98,14 @@ def diff(
     old: Model, new: Model, data: Data = None, target: str | None = None, integer: bool = True
 ) -> Diff:
     """With `integer` off, scales do not count: float and ONNX callers never see them."""
-    before, after = identity.interface_of(old, integer), identity.interface_of(new, integer)
+    before, after = interface.interface_of(old, integer), interface.interface_of(new, integer)
     found = Diff(
         identical=identity.model_hash(old) == identity.model_hash(new),
         sizes=(size_text(old), size_text(new)),
-        incompatible=identity.incompatibilities(before, after),
-        additions=identity.additions(before, after),
-        newly_read=identity.newly_read(before, after),
-        no_longer_read=identity.newly_read(after, before),
+        incompatible=interface.incompatibilities(before, after),
+        additions=interface.additions(before, after),
+        newly_read=interface.newly_read(before, after),
+        no_longer_read=interface.newly_read(after, before),
         rules_removed=[],
         rules_added=[],
         other_changes=[],

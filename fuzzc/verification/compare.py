@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from fuzzc.errors import FuzzcError
 from fuzzc.model import reference
-from fuzzc.model.reference import Floats, Status
+from fuzzc.model.reference import Floats, Rows, Status
 from fuzzc.model.text import number, rule_text
 from fuzzc.model.types import Feature, Model
 from fuzzc.verification import tolerance
 from fuzzc.verification.ceiling import Ceiling
 from fuzzc.verification.rows import verification_rows
-from fuzzc.verification.runner import Output, Quantity, Rows, Runner
+from fuzzc.verification.runner import Output, Quantity, Runner
 
 _BLOCK_CELLS = 2**23
 _SHOWN = 12

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from fuzzc.errors import FuzzcError
+from fuzzc.model.reference import Rows
 from fuzzc.model.types import Model
 from fuzzc.verification import chips
 from fuzzc.verification.c import integer, names
@@ -16,7 +17,6 @@ from fuzzc.verification.c.verify import verify_classifier
 from fuzzc.verification.compare import Agreement, verify, with_data
 from fuzzc.verification.onnx import onnx_runner
 from fuzzc.verification.rows import verification_rows
-from fuzzc.verification.runner import Rows
 
 __all__ = ["Checks", "Findings", "examine_c", "examine_onnx"]
 

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzc.model import reference
-from fuzzc.model.identity import Interface
+from fuzzc.model.interface import Interface
+from fuzzc.model.reference import Rows
 from fuzzc.model.types import Feature, Model
 from fuzzc.verification.compare import VerificationError
-from fuzzc.verification.runner import Output, Quantity, Rows, Runner
+from fuzzc.verification.runner import Output, Quantity, Runner
 
 Tensors = Mapping[str, NDArray[Any]]
 
@@ -106,10 +107,10 @@ def embedded_metadata(content: bytes) -> dict[str, str]:
 def embedded_interface(content: bytes) -> Interface | None:
     """The interface that fuzzc recorded in the file, if it did."""
     try:
-        interface: Interface | None = json.loads(embedded_metadata(content)["interface"])
+        document = json.loads(embedded_metadata(content)["interface"])
     except (KeyError, ValueError):
         return None
-    return interface
+    return Interface.from_json(document)
 
 
 def signature_changes(old: bytes, new: bytes) -> list[str]:

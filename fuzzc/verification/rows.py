@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fuzzc.model import reference
 from fuzzc.model.numbers import FLOAT32_MAX
-from fuzzc.model.reference import Floats
+from fuzzc.model.reference import Floats, Rows
 from fuzzc.model.types import (
     NOWHERE,
     CategoryTerm,
@@ -21,7 +21,6 @@ from fuzzc.model.types import (
 )
 from fuzzc.verification.tolerance import offset_tolerance, score_tolerance
 
-Rows = NDArray[np.float32]
 # One reading changed in one row: (that row's index, the feature, the reading).
 Change = tuple[int, int, float]
 

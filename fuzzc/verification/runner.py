@@ -5,7 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 from numpy.typing import NDArray
 
-Rows = NDArray[Any]
+from fuzzc.model.reference import Rows
+
 Quantity = Literal["label", "scores", "probabilities", "probability", "status", "margin", "firing"]
 
 

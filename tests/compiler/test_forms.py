@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from fuzzc import build
 from fuzzc.compiler import c
 from fuzzc.compiler.passes import PASSES, make_plan
-from fuzzc.model import identity
+from fuzzc.model import identity, interface
 from fuzzc.model.text import rule_text
 from tests.compiler.support import (
     FORMAT_2,
@@ -96,7 +96,9 @@ def test_each_rule_reads_as_a_comment_and_the_bytes_repeat(integer):
 def test_the_header_states_its_interface(integer):
     model = model_of([number("a*/??/", 0, 5), category("b", "xyz")])
     header = c.generate(make_plan(model), c.Options("m", integer)).header
-    assert c.read_interface(header) == identity.interface_of(model, integer)
+    assert interface.Interface.from_json(c.read_interface(header)) == interface.interface_of(
+        model, integer
+    )
     assert c.read_interface("int main;") is None
 
 

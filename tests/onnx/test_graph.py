@@ -15,7 +15,7 @@ from fuzzc.compiler.lowering import lower
 from fuzzc.compiler.onnx import generate
 from fuzzc.compiler.passes import PASSES, make_plan
 from fuzzc.errors import FuzzcError
-from fuzzc.model import identity
+from fuzzc.model import identity, interface
 from fuzzc.verification.compare import verify
 from fuzzc.verification.onnx import embedded_interface, embedded_metadata, onnx_runner
 from tests.onnx.support import compiled, model_of, operators, rule, run_current, term
@@ -112,7 +112,7 @@ def test_metadata():
     assert "mode is not idle: run, stop" in metadata["terms"]
     assert int(metadata["model_hash"], 16) == identity.model_hash(PUMP)
     assert int(metadata["interface_hash"], 16) == identity.interface_hash(PUMP, integer=False)
-    assert embedded_interface(content) == identity.interface_of(PUMP, integer=False)
+    assert embedded_interface(content) == interface.interface_of(PUMP, integer=False)
     assert content == compiled(PUMP)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from fuzzc.errors import FuzzcError
-from fuzzc.model import bank, file, identity, reference
+from fuzzc.model import bank, file, identity, interface, reference
 from fuzzc.model.dataset import Dataset
 from fuzzc.model.types import Band, Channel, Measure, Scale, Window
 from fuzzc.model.windows import cut, held, measured
@@ -117,7 +117,7 @@ def test_only_the_samples_and_their_timing_are_the_interface():
     old = few_features()
 
     def changes(new):
-        return identity.incompatibilities(identity.interface_of(old), identity.interface_of(new))
+        return interface.incompatibilities(interface.interface_of(old), interface.interface_of(new))
 
     other = model_of(16, 8, lambda measure: measure.statistic == "maximum")
     assert not changes(other)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from fuzzc.model import identity
+from fuzzc.model import identity, interface
 from fuzzc.model.file import dumps, loads
 from fuzzc.model.types import Feature, Provenance, Scale
 from tests.randomised import each_seed
@@ -27,8 +27,10 @@ def hashes(model):
 
 
 def incompatibilities(old, new, integer=True):
-    stated = json.loads(json.dumps(identity.interface_of(old, integer)))
-    return identity.incompatibilities(stated, identity.interface_of(new, integer))
+    stated = interface.Interface.from_json(
+        json.loads(json.dumps(interface.interface_of(old, integer).to_json()))
+    )
+    return interface.incompatibilities(stated, interface.interface_of(new, integer))
 
 
 def test_hashes_stay_what_firmware_has_asserted():

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from fuzzc import FuzzcError, FuzzyRuleClassifier, Settings, api
-from fuzzc.model import file, identity
+from fuzzc.model import file, interface
 from fuzzc.model.text import rule_text
 from tests.cli.support import run
 
@@ -64,8 +64,8 @@ def expert():
 def test_an_experts_terms_and_rules_stay_and_the_rows_add_what_they_pay_for(expert):
     model = api.train(rows(), start=expert)
     assert file.loads(file.dumps(model)) == model
-    assert not identity.incompatibilities(
-        *(identity.interface_of(m, integer=False) for m in (expert, model))
+    assert not interface.incompatibilities(
+        *(interface.interface_of(m, integer=False) for m in (expert, model))
     )
     assert model.features[0].terms[:2] == expert.features[0].terms
     unseen, refitted, locked, *others = model.rules

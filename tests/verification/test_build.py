@@ -1,9 +1,11 @@
+import inspect
 import logging
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
 
+import fuzzc
 from fuzzc import build
 from fuzzc.build import Options, compile_model, verify_output
 from fuzzc.compiler import c
@@ -221,3 +223,11 @@ def test_an_onnx_file_keeps_the_inputs_and_outputs_that_callers_use(tmp_path):
     with pytest.raises(FuzzcError, match="without --named-inputs"):
         compile_model(PUMP, out, Options(status=True, named_inputs=True))
     assert compile_model(PUMP, out, Options(force=True)).files
+
+
+def test_the_python_calls_show_every_option_and_name_a_misspelt_one(tmp_path):
+    for call, kind in ((fuzzc.compile, Options), (fuzzc.verify, build.Checks)):
+        keywords = list(inspect.signature(call).parameters)
+        assert keywords == ["model", "output", "data", *(field.name for field in fields(kind))]
+        with pytest.raises(TypeError, match="has no option 'cflag'; did you mean 'cflags'"):
+            call(PUMP, tmp_path / "pump.c", cflag="-O3")

@@ -3,11 +3,11 @@
 import json
 import re
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fuzzc.compiler.c.syntax import constants
 from fuzzc.model import identity
-from fuzzc.model.identity import Interface
+from fuzzc.model.interface import interface_of
 from fuzzc.model.text import number
 from fuzzc.model.types import Feature, Model, Scale
 
@@ -71,7 +71,7 @@ def declare(model: Model, integer: IntegerFormat | None) -> Declarations:
         )
         first += len(own)
     labels = [str(label) for label in model.classes]
-    interface = json.dumps(identity.interface_of(model, bool(integer)))
+    interface = json.dumps(interface_of(model, bool(integer)).to_json())
     return Declarations(
         inputs=inputs,
         classes=list(map(Named, constants(map(_signed, labels)), labels)),
@@ -85,8 +85,8 @@ def declare(model: Model, integer: IntegerFormat | None) -> Declarations:
     )
 
 
-def read_interface(header: str) -> Interface | None:
-    """The interface that a generated header states, if it states one."""
+def read_interface(header: str) -> dict[str, Any] | None:
+    """The JSON of the interface that a generated header states, if it states one."""
     found = _INTERFACE.search(header)
     try:
         return json.loads(found[1]) if found else None

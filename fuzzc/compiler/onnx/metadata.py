@@ -3,6 +3,7 @@
 import json
 
 from fuzzc.model import control_text, identity
+from fuzzc.model.interface import interface_of
 from fuzzc.model.text import rule_text, term_text
 from fuzzc.model.types import Model
 
@@ -29,7 +30,7 @@ def metadata(model: Model) -> dict[str, str]:
         "model_hash": f"0x{identity.model_hash(model):08x}",
         "interface_hash": f"0x{identity.interface_hash(model, integer=False):08x}",
         "layout_hash": f"0x{identity.layout_hash(model, integer=False):08x}",
-        "interface": _json(identity.interface_of(model, integer=False)),
+        "interface": _json(interface_of(model, integer=False).to_json()),
     }
 
 

@@ -16,8 +16,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from fuzzc.model.reference import Rows
 from fuzzc.verification.bounds import Fixed
-from fuzzc.verification.runner import Rows
 
 DTYPES = {"float": "f4", "int32_t": "i4", "int16_t": "i2", "uint16_t": "u2", "char": "u1"}
 

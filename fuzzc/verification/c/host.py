@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzc.errors import FuzzcError
+from fuzzc.model.reference import Rows
 from fuzzc.verification import tools
 from fuzzc.verification.c.harness import EntryPoint, Harness
 from fuzzc.verification.compare import VerificationError
-from fuzzc.verification.runner import Rows
 from fuzzc.verification.tools import excerpt, run_tool, words
 
 _TIMEOUT_SECONDS = 120

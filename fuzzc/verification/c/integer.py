@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzc.model import reference
+from fuzzc.model.reference import Rows
 from fuzzc.model.scales import LARGEST_CODE, MISSING_CODE
 from fuzzc.model.text import number
 from fuzzc.model.types import Feature, Model, Scale
 from fuzzc.verification.compare import VerificationError
 from fuzzc.verification.rows import row_limit
-from fuzzc.verification.runner import Rows
 from fuzzc.verification.tolerance import ROUNDING
 
 Codes = NDArray[np.int16]

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fuzzc.model.reference import Rows
 from fuzzc.options import Checks as Checks
 from fuzzc.verification import chips
 from fuzzc.verification.c import host
 from fuzzc.verification.c.harness import EntryPoint, Harness, Machine, spread
 from fuzzc.verification.chips.targets import Build, Calls, Program
 from fuzzc.verification.compare import Agreement, VerificationError
-from fuzzc.verification.runner import Rows
 from fuzzc.verification.tools import scratch_folder, words
 
 _MEASURED_ROWS = 500

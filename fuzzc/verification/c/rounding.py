@@ -6,10 +6,10 @@ import numpy as np
 from numpy.random import Generator
 
 from fuzzc.model import reference
+from fuzzc.model.reference import Rows
 from fuzzc.model.types import Feature, Label, Model, Scale
 from fuzzc.verification.c.integer import Scales, dequantize, quantize
 from fuzzc.verification.rows import knots_of, random_rows
-from fuzzc.verification.runner import Rows
 
 LARGEST_LOSS = 0.01
 _RANDOM_ROWS = 20_000

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fuzzc.model.reference import Rows
 from fuzzc.model.scales import MISSING_CODE
 from fuzzc.model.types import Model
 from fuzzc.verification.c import integer, names
@@ -14,7 +15,7 @@ from fuzzc.verification.c.interface import Interface
 from fuzzc.verification.c.table import check_the_check
 from fuzzc.verification.ceiling import ceiling_of
 from fuzzc.verification.compare import Agreement, VerificationError, compare
-from fuzzc.verification.runner import Output, Quantity, Rows
+from fuzzc.verification.runner import Output, Quantity
 
 _log = logging.getLogger(__name__)
 _QUANTITIES: dict[str, Quantity] = {

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzc.errors import FuzzcError, suggestion
+from fuzzc.model.reference import Rows
 from fuzzc.verification.bounds import Bound, Image, find_bound
 from fuzzc.verification.chips.targets import CHIPS, Build, Calls, Chip, Program
-from fuzzc.verification.runner import Rows
 from fuzzc.verification.tools import require, run_tool, scratch_folder
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from fuzzc.model.reference import Rows
 from fuzzc.verification.chips.targets import Calls, Program, segments
 from fuzzc.verification.compare import VerificationError
-from fuzzc.verification.runner import Rows
 from fuzzc.verification.tools import run_tool
 
 _FLASH, _RAM = 32_768, 2_048

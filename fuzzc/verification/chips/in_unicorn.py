@@ -8,9 +8,9 @@ import unicorn
 from unicorn import arm_const as arm
 from unicorn import riscv_const as riscv
 
+from fuzzc.model.reference import Rows
 from fuzzc.verification.chips.targets import Calls, Program, read_elf, segments
 from fuzzc.verification.compare import VerificationError
-from fuzzc.verification.runner import Rows
 
 # The linkers' own scripts put the program in the first megabytes.
 _PROGRAM_END = 0x0400_0000

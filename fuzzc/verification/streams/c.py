@@ -8,6 +8,7 @@ import numpy as np
 
 from fuzzc.errors import FuzzcError
 from fuzzc.model import reference
+from fuzzc.model.reference import Rows
 from fuzzc.model.types import Model, Window
 from fuzzc.model.windows import cut, held
 from fuzzc.verification import chips
@@ -16,7 +17,6 @@ from fuzzc.verification.c.header import Header, read_header
 from fuzzc.verification.c.machines import Checks, on_chip, on_host
 from fuzzc.verification.c.rounding import LARGEST_LOSS
 from fuzzc.verification.compare import Agreement, VerificationError
-from fuzzc.verification.runner import Rows
 from fuzzc.verification.streams import features, signals
 
 _MEASURED_SAMPLES = 4096

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from fuzzc.model.reference import Floats
+from fuzzc.model.reference import Floats, Rows
 from fuzzc.model.scales import LARGEST_CODE, MISSING_CODE, scale_of
 from fuzzc.model.text import number
 from fuzzc.model.types import Measure, Model, Window
 from fuzzc.model.windows import measured
 from fuzzc.verification.compare import VerificationError
-from fuzzc.verification.runner import Rows
 
 _EPSILON = 2.0**-23
 _UNDERFLOW = 1e-17  # a smaller spread has a square that float32 cannot hold

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from fuzzc.model.reference import Rows
 from fuzzc.model.types import Model
 from fuzzc.verification.findings import Checks, Findings
-from fuzzc.verification.runner import Rows
 from fuzzc.verification.streams.c import StreamFindings, examine_stream
 from fuzzc.verification.streams.signals import features_of
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from fuzzc.model.reference import Rows
 from fuzzc.model.types import Model
 from fuzzc.model.windows import cut
 from fuzzc.verification.compare import Agreement, VerificationError, compare, verify
 from fuzzc.verification.onnx import Session, gives_class_index, onnx_runner, outputs
-from fuzzc.verification.runner import Output, Rows
+from fuzzc.verification.runner import Output
 from fuzzc.verification.streams import features, signals
 from fuzzc.verification.streams.c import StreamFindings
 

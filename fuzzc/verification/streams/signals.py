@@ -9,12 +9,11 @@ from itertools import pairwise
 import numpy as np
 from numpy.random import Generator
 
-from fuzzc.model.reference import Floats
+from fuzzc.model.reference import Floats, Rows
 from fuzzc.model.scales import LARGEST_CODE, MISSING_CODE
 from fuzzc.model.types import Model, Window
 from fuzzc.model.window_scales import is_level
 from fuzzc.model.windows import LARGEST_READING, cut, measured
-from fuzzc.verification.runner import Rows
 
 _AMPLITUDES = (1000, 10, 100, 3, 10_000, 300, 30, 3000)  # in codes; a chip may run only the first
 
