@@ -1,4 +1,9 @@
-"""Whether a table's rows are fewer than they look: neighbours in a log, or copies of one row."""
+"""Tell whether a table's rows depend on each other, as neighbours in a log or as copies.
+
+A log is recognised by the lag-one autocorrelation of its columns' ranks. Copies are recognised by
+their hashes, and are harmless in a crowded table, whose few possible rows must recur by chance.
+Training and evaluation both use the answers, to keep dependent rows in one fold.
+"""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,4 +1,8 @@
-"""How inner loops are compiled, cached and spread over cores."""
+"""Compile inner loops with Numba, cache their machine code, and run them on several cores.
+
+A kernel is a function over NumPy arrays that allocates nothing and releases the interpreter's lock,
+so plain threads run kernels in parallel.
+"""
 
 import hashlib
 import logging
@@ -15,7 +19,7 @@ from numba.core import event
 _log = logging.getLogger(__name__)
 _F = TypeVar("_F", bound=Callable[..., Any])
 
-Spread = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+ParallelMap = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 """Like `map`. Work is cut into pieces by the data alone, so cores never change a result."""
 
 # Kernels allocate nothing, so they need no reference counts, and compile much faster without.
@@ -92,7 +96,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
 
 @contextmanager
-def running_kernels(threads: int | None) -> Iterator[Spread]:
+def running_kernels(threads: int | None) -> Iterator[ParallelMap]:
     threads = threads or config.NUMBA_DEFAULT_NUM_THREADS
     with event.install_listener("numba:compile", _Announcer()), ThreadPoolExecutor(threads) as pool:
         yield pool.map if threads > 1 else map

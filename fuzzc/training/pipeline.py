@@ -1,6 +1,10 @@
-"""Run the stages of training in order."""
+"""Run the stages of training in order.
 
-import logging
+The rows are first merged, weighted and put in an order of their own. By default a short run of
+IVTURS then proposes rules, and refinement makes the model from them. With `refine=False` the
+papers' pipeline runs instead, which is IVTURS in full and then RRC.
+"""
+
 from dataclasses import replace
 
 import numpy as np
@@ -8,17 +12,16 @@ import numpy as np
 from fuzzc.errors import FuzzcError
 from fuzzc.model import identity, monotone
 from fuzzc.model.dataset import Dataset
-from fuzzc.model.numbers import significant
 from fuzzc.model.types import Model, Provenance
 from fuzzc.training import shortfalls
 from fuzzc.training.calibration import with_fitted_sharpness
 from fuzzc.training.decision.tune import deciding
 from fuzzc.training.ivturs.learn import ivturs
-from fuzzc.training.kernels import Spread, running_kernels
+from fuzzc.training.kernels import ParallelMap, running_kernels
 from fuzzc.training.ranges import with_ranges, with_scales_past_breakpoints
 from fuzzc.training.refinement.inheritance import carried_over, obedient
-from fuzzc.training.refinement.refine import Refinement
-from fuzzc.training.refinement.validation import validation_folds, worth_of
+from fuzzc.training.refinement.refine import refine
+from fuzzc.training.refinement.validation import validation_folds
 from fuzzc.training.rows import data_hash, distinct_rows, sample, with_class_weights
 from fuzzc.training.rrc.guarded import minimize_model
 from fuzzc.training.selection import with_at_most
@@ -26,15 +29,11 @@ from fuzzc.training.settings import Progress, Settings, no_progress
 from fuzzc.training.terms import with_missing_degrees, without_unused_terms
 from fuzzc.version import VERSION
 
-_IVTURS_ROWS = 50_000
-_START_ROWS = 500
+_IVTURS_ROWS, _START_ROWS = 50_000, 500
+"""The samples that IVTURS learns from: on its own, and as the start of refinement."""
 _START_SHARE = 20
 """Before refinement, the evolution gets one in this many of its evaluations."""
 _SELECTION_ROWS = 5000
-_MOST_SHARPENED = 2
-_REFINED_ROWS = 30_000
-_REFINED_CELLS = 2**23
-_log = logging.getLogger(__name__)
 
 
 @deciding
@@ -56,59 +55,38 @@ def train(data: Dataset, settings: Settings, progress: Progress = no_progress) -
         options += (("from", f"{identity.model_hash(settings.start):08x}"),)
         options += (("weights_only", bool(settings.weights_only)),)
     provenance = Provenance(VERSION, data_hash(data), int(settings.seed), options)
-    with np.errstate(under="ignore"), running_kernels(settings.threads) as spread:
+    with np.errstate(under="ignore"), running_kernels(settings.threads) as parallel_map:
         data = with_class_weights(with_ranges(data), settings.class_weight)
         if settings.refine:
-            model = _refined(data, is_log, settings, spread, progress)
+            model = _refined(data, is_log, settings, parallel_map, progress)
         else:
-            model = _as_published(data, settings, spread, progress)
+            model = _as_published(data, settings, parallel_map, progress)
     shortfalls.warn_of_lost_classes(model, data, settings)
     model = without_unused_terms(model, keep_all=settings.start is not None)
     return replace(with_scales_past_breakpoints(model, declared), provenance=provenance)
 
 
 def _refined(
-    data: Dataset, is_log: bool, settings: Settings, spread: Spread, progress: Progress
+    data: Dataset, is_log: bool, settings: Settings, parallel_map: ParallelMap, progress: Progress
 ) -> Model:
+    """The default pipeline: a short run of IVTURS, then refinement, which ends with RRC."""
     if settings.start is not None:
         settings = replace(settings, start=obedient(carried_over(settings.start, data)))
-    # The start only offers rules, and a seed of its own would only make the result vary.
-    brief = replace(settings, evaluations=settings.evaluations // _START_SHARE, seed=0)
     if data.prices is None:
-        start = ivturs(data, brief, _START_ROWS, spread, progress)
+        # Its rules are only candidates, and the user's seed would only make the result vary.
+        short = replace(settings, evaluations=settings.evaluations // _START_SHARE, seed=0)
+        start = ivturs(data, short, _START_ROWS, parallel_map, progress)
     else:  # IVTURS knows no prices, and would commit the search to features that are dear
         start = Model(data.target, data.classes, int(data.class_totals.argmax()), data.features, ())
-    most_rows = min(_REFINED_ROWS, max(2000, _REFINED_CELLS // len(data.features)))
-    rows = sample(data, settings.max_rows or most_rows)
-    if rows is not data:
-        counts = f"{len(rows.y):,}", f"{len(data.y):,}"
-        _log.info("Refinement uses a sample of %s of the %s distinct rows.", *counts)
-        # A sample, too, is only so much evidence.
-        rows = replace(rows, weights=rows.row_weights * len(rows.y) / len(data.y))
-    refinement = Refinement(start, rows, settings, spread, progress)
-    refinement.grow(worth_of(start, rows, is_log, settings, spread, progress))
-    # Rows left out in turn flatter the teacher where their neighbours stay.
-    if rows.groups is None and (more := refinement.practice()):
-        refinement = Refinement(start, more, settings, spread, progress, len(more.y) - len(rows.y))
-        refinement.grow(1.0)
-    model = refinement.finish()
-    if settings.budget is not None:
-        model = refinement.within(settings.budget)
-    if refinement.softened:
-        # Soft labels leave the rules too unsure, and their own rows would make them too sure.
-        sharpness = with_fitted_sharpness(model, rows).sharpness ** 0.5
-        model = replace(model, sharpness=significant(min(max(sharpness, 1), _MOST_SHARPENED), 2))
-    if refinement.wants_more:
-        shortfalls.warn_of_rule_limit(refinement.limit)
-    if len(rows.y) < len(data.y):
-        shortfalls.warn_of_row_limit(model, rows, data)
-    return model
+    return refine(start, data, is_log, settings, parallel_map, progress)
 
 
-def _as_published(data: Dataset, settings: Settings, spread: Spread, progress: Progress) -> Model:
+def _as_published(
+    data: Dataset, settings: Settings, parallel_map: ParallelMap, progress: Progress
+) -> Model:
     """The papers' pipeline: IVTURS, then RRC."""
     model = with_missing_degrees(
-        obedient(ivturs(data, settings, _IVTURS_ROWS, spread, progress)), data
+        obedient(ivturs(data, settings, _IVTURS_ROWS, parallel_map, progress)), data
     )
     if settings.minimize:
         model = minimize_model(model, data)

@@ -1,4 +1,9 @@
-"""Record each numeric feature's training range and integer scale."""
+"""Record each numeric feature's training range, and the scale of its int16 codes.
+
+The range is what the status flag for readings out of range compares with. The scale is a step and
+an offset. Whole numbers that fit int16 are their own codes. Other readings are spread over the
+codes, with far outliers left to saturate unless a rule needs to tell them apart.
+"""
 
 import math
 from collections.abc import Sequence

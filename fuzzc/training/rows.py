@@ -1,4 +1,8 @@
-"""The rows that every stage trains on: weighted, distinct, and in an order of their own."""
+"""Prepare the rows that every stage trains on.
+
+Equal rows are merged into one weighted row, and the rows are sorted by their hash, so that neither
+copies nor the table's order can change a model. Long tables are sampled by class.
+"""
 
 import hashlib
 import json
@@ -6,25 +10,21 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fuzzc.errors import FuzzcError, suggestion
 from fuzzc.model.dataset import Dataset
 from fuzzc.model.types import Label
-from fuzzc.training.dependence import is_crowded
 from fuzzc.training.hashing import bits, mixed, row_blocks, row_hashes
-
-_LARGEST_TALLY = 2**24
-_USUAL_COPIES = 4
+from fuzzc.training.weights import checked, effective_weights
 
 
 def distinct_rows(data: Dataset) -> Dataset:
     """Merge the equal rows of each group, and order them by their hash.
 
     The table's own order then changes nothing, and any prefix is a random sample. The weights
-    come out as evidence: they sum to the number of independent rows that the table is worth.
+    then sum to the table's effective sample size.
     """
-    weights = _checked(data.row_weights)
+    weights = checked(data.row_weights)
     kinds = data.y if data.groups is None else data.y + len(data.classes) * data.groups
     hashes = row_hashes(data.x) + mixed(kinds.astype(np.uint64))
     order = np.argsort(hashes)
@@ -35,40 +35,7 @@ def distinct_rows(data: Dataset) -> Dataset:
     new = np.ones(len(order), dtype=bool)
     new[repeats[equal & (kinds[first] == kinds[second])] + 1] = False
     distinct, starts = data.take(order[new]), np.flatnonzero(new)
-    return replace(distinct, weights=_evidence(distinct.x, weights[order], starts))
-
-
-def _checked(weights: NDArray[np.float64]) -> NDArray[np.float64]:
-    if not np.isfinite(weights).all() or (weights < 0).any():
-        raise FuzzcError("row weights must be finite and not negative")
-    if not weights.any():
-        raise FuzzcError("there is no row to train on: none has a weight above zero")
-    return weights
-
-
-def _evidence(
-    x: NDArray[np.float32], weights: NDArray[np.float64], starts: NDArray[np.intp]
-) -> NDArray[np.float64]:
-    """What each distinct row `x` is worth, given the weights of its copies from `starts` on.
-
-    Weights say only how rows compare, so they are scaled to Kish's effective sample size. Copies
-    are evidence of their own where they arise by chance; where most rows were merely repeated,
-    they are one row's weight. A tally, which lists a crowded table's rows once each with a
-    whole weight, stands for that table.
-    """
-    copies = np.diff(starts, append=len(weights))
-    whole = weights.max() < _LARGEST_TALLY and (weights == weights.round()).all()
-    if whole and copies.max() == 1 and np.ptp(weights) and x.shape[1] > 1 and is_crowded(x):
-        return weights
-    merged = np.add.reduceat(weights, starts)
-    if copies.max() == 1 or (np.median(copies) == 1 and not np.ptp(weights)) or is_crowded(x):
-        independent = weights
-    else:  # but a row that recurs far more than the rest, such as "idle", does so by nature
-        usual = _USUAL_COPIES * np.quantile(copies, 0.99, method="lower")
-        independent = merged * np.minimum(1, usual / copies)
-    largest = independent.max()
-    shares = independent / largest
-    return np.asarray(merged / largest * (shares.sum() / (shares * shares).sum()))
+    return replace(distinct, weights=effective_weights(distinct.x, weights[order], starts))
 
 
 def data_hash(data: Dataset) -> str:
@@ -118,10 +85,10 @@ def sample(data: Dataset, size: int) -> Dataset:
     shares = np.sqrt(totals) / np.sqrt(totals).sum()
     counts = np.bincount(data.y, minlength=len(totals))
     quotas = np.maximum(size * shares, np.minimum(counts, 2))
-    chances = np.minimum(1, data.row_weights * quotas[data.y] / totals[data.y])
-    # Systematic sampling: a row is taken each time its class's running chance passes a whole.
+    probabilities = np.minimum(1, data.row_weights * quotas[data.y] / totals[data.y])
+    # Systematic sampling: a row is taken each time its class's running sum passes a whole number.
     by_class = np.argsort(data.y, kind="stable")
-    passed = np.floor(np.cumsum(chances[by_class]) + 0.5)
+    passed = np.floor(np.cumsum(probabilities[by_class]) + 0.5)
     rows = np.sort(by_class[np.diff(passed, prepend=0) > 0])
-    taken = replace(data.take(rows), weights=data.row_weights[rows] / chances[rows])
+    taken = replace(data.take(rows), weights=data.row_weights[rows] / probabilities[rows])
     return replace(taken, weights=taken.row_weights * totals[taken.y] / taken.class_totals[taken.y])

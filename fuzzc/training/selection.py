@@ -1,4 +1,4 @@
-"""Cut a rule base down to a number of rules, keeping what training accuracy it can."""
+"""Cut IVTURS's rules down to a given number, by backward elimination on training accuracy."""
 
 from dataclasses import replace
 

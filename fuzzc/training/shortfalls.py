@@ -1,4 +1,4 @@
-"""Say aloud where a model is poorer than it need be, with the option that would mend it."""
+"""Warn where a model is poorer than it need be, and name the option that would mend it."""
 
 import logging
 

@@ -75,7 +75,7 @@ def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         zeros = context.get_value_type(_vector_among(signature.return_type, *signature.args))(None)
 
-        def spread(kind: Any, value: Any) -> Any:
+        def parallel_map(kind: Any, value: Any) -> Any:
             if isinstance(kind, _Vector):
                 return value
             scalar = context.cast(builder, value, kind, types.float32)
@@ -84,7 +84,7 @@ def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
                 first, first, ir.VectorType(_WORD, zeros.type.count)(None)
             )
 
-        return emit(builder, *map(spread, signature.args, values))
+        return emit(builder, *map(parallel_map, signature.args, values))
 
     return generate
 

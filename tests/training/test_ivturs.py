@@ -10,7 +10,7 @@ from fuzzc.model.types import Trapezoid
 from fuzzc.training.ivturs import learn, mining
 from fuzzc.training.ivturs.codings import GALAR, LINEAR, MIXED, PAIR, REDUCED, decode
 from fuzzc.training.ivturs.mining import mine
-from fuzzc.training.ivturs.partitions import as_term, measure, partition
+from fuzzc.training.ivturs.partitions import as_term, degrees_of, partition
 from fuzzc.training.ivturs.screening import screen
 from fuzzc.training.pipeline import train
 from fuzzc.training.ranges import with_ranges
@@ -23,7 +23,7 @@ PAPER = Settings(refine=False, minimize=False)
 
 def measured(data):
     data = with_ranges(distinct_rows(data))
-    return measure(partition(data, PAPER), data)
+    return degrees_of(partition(data, PAPER), data)
 
 
 def test_five_triangles_with_shoulders_and_half_again_as_wide_an_upper_base():

@@ -11,11 +11,12 @@ from fuzzc.model import reference
 from fuzzc.model.types import Model, Trapezoid
 from fuzzc.training.refinement import loss as losses
 from fuzzc.training.refinement import optimizer
-from fuzzc.training.refinement.breakpoints import tuned
-from fuzzc.training.refinement.moves import Candidate, Rater, beam_search
+from fuzzc.training.refinement.breakpoints import with_tuned_breakpoints
+from fuzzc.training.refinement.candidates import Candidate, beam_search
+from fuzzc.training.refinement.conversion import to_model
+from fuzzc.training.refinement.moves import MoveEstimator
 from fuzzc.training.refinement.objective import Objective
-from fuzzc.training.refinement.scan import Job, Scanner
-from fuzzc.training.refinement.translation import stated
+from fuzzc.training.refinement.scan import Extension, Scanner
 from fuzzc.training.refinement.vocabulary import TERM_PRICE, Shape, Vocabulary, axes_of
 from fuzzc.training.rows import distinct_rows
 from tests.training.support import example, table, with_holes
@@ -36,7 +37,8 @@ def grown(scanner, rules):
     objective, fit = scanner.objective, scanner.objective.first_fit()
     for _ in range(rules):
         best = max(
-            Rater(objective, fit).moves(beam_search(scanner, fit, 2)), key=lambda m: m.saving
+            MoveEstimator(objective, fit).moves(beam_search(scanner, fit, 2)),
+            key=lambda m: m.saving,
         )
         fit = objective.fit({**fit.by_rule(), best.new: best.weights})
     return fit
@@ -65,12 +67,14 @@ def test_a_fit_finds_the_optimum_that_scipy_does(exact_up_to, monkeypatch):
 
 def test_the_scan_agrees_with_plain_sums():
     _, objective, scanner = posed(with_holes(example("crx")))
-    objective.prices.unit, fit, words = 0.0, objective.first_fit(), objective.vocabulary
-    [[(_, first)]] = scanner.best_terms(fit, [Job((), np.array([1.0, 0]))], 1)
-    prefix = (words.number(first),)
-    [found] = scanner.best_terms(fit, [Job(prefix, np.array([1.0, 0]))], 14)
+    objective.prices.unit, fit, vocabulary = 0.0, objective.first_fit(), objective.vocabulary
+    [[(_, first)]] = scanner.best_terms(fit, [Extension((), np.array([1.0, 0]))], 1)
+    prefix = (vocabulary.number(first),)
+    [found] = scanner.best_terms(fit, [Extension(prefix, np.array([1.0, 0]))], 14)
     gains, entries = zip(*found, strict=True)
-    columns = words.activations([(*prefix, words.number(entry)) for entry in entries]).astype(float)
+    columns = vocabulary.activations(
+        [(*prefix, vocabulary.number(entry)) for entry in entries]
+    ).astype(float)
     p = fit.state.probabilities[0]
     curvature = objective.loss.targets.weights * p * (1 - p)
     centred = columns - (columns @ curvature / curvature.sum())[:, None]
@@ -81,13 +85,13 @@ def test_the_scan_agrees_with_plain_sums():
 
 def test_an_estimate_is_close_to_what_a_small_edit_saves():
     _, objective, _ = posed(example("haberman"))
-    words, inf = objective.vocabulary, np.inf
-    rough, better = ((words.number(Shape(2, Trapezoid(0, b, inf, inf))),) for b in (40, 10))
+    vocabulary, inf = objective.vocabulary, np.inf
+    rough, better = ((vocabulary.number(Shape(2, Trapezoid(0, b, inf, inf))),) for b in (40, 10))
     old, new = (
         objective.fit({(): np.zeros(2), rule: np.array([0, 1.0])}) for rule in (rough, better)
     )
-    [move] = Rater(objective, old).moves([Candidate(rough, better)])
-    assert words.prices[better[0]] > words.prices[rough[0]] > TERM_PRICE
+    [move] = MoveEstimator(objective, old).moves([Candidate(rough, better)])
+    assert vocabulary.prices[better[0]] > vocabulary.prices[rough[0]] > TERM_PRICE
     assert move.saving == pytest.approx(old.cost - new.cost, abs=2)
 
 
@@ -95,7 +99,9 @@ def test_the_gradient_takes_a_ramp_to_the_boundary():
     x = np.random.default_rng(0).random((2000, 1))
     _, objective, _ = posed(table(x, x[:, 0] > 0.62))
     rough = objective.vocabulary.number(Shape(0, Trapezoid(0.25, 0.75, np.inf, np.inf)))
-    fit = tuned(objective, objective.fit({(): np.zeros(2), (rough,): np.array([0, 1.0])}), 40)
+    fit = with_tuned_breakpoints(
+        objective, objective.fit({(): np.zeros(2), (rough,): np.array([0, 1.0])}), 40
+    )
     a, b, _, _ = objective.vocabulary.entries[fit.rules[1][0]].corners
     assert 0.59 < a < 0.62 < b < 0.65
 
@@ -105,6 +111,6 @@ def test_missing_cells_and_categories_are_trained_on_as_they_are_predicted(name)
     data, objective, scanner = posed(with_holes(example(name)))
     fit = grown(scanner, 5)
     blank = Model("y", data.classes, 0, tuple(replace(f, terms=()) for f in data.features), ())
-    model, _ = stated(objective, fit, blank, range(len(data.classes)))
+    model, _ = to_model(objective, fit, blank, range(len(data.classes)))
     expected = fit.state.probabilities[:, : len(data.y)].T
     np.testing.assert_allclose(reference.predict_proba(model, data.x), expected, atol=0.015)

@@ -7,9 +7,8 @@ from fuzzc import FuzzcWarning
 from fuzzc.model import monotone, reference
 from fuzzc.model.text import rule_text
 from fuzzc.model.types import Feature, Interval
-from fuzzc.training import pipeline
 from fuzzc.training.pipeline import train
-from fuzzc.training.refinement import teacher
+from fuzzc.training.refinement import distillation, refine
 from fuzzc.training.settings import Budget, Settings
 from tests.randomised import each_seed
 from tests.training.support import accuracy, example, noisy_corner, table, with_holes
@@ -181,7 +180,7 @@ def test_made_up_rows_help_a_small_clean_table_of_many_classes(monkeypatch):
         return table(centres[y] + rng.normal(size=(count, 30)), y)
 
     taught = train(rows(0, 120), Settings())
-    monkeypatch.setattr(teacher, "_MOST_PRACTISED", 0)
+    monkeypatch.setattr(distillation, "_MOST_AUGMENTED", 0)
     untaught, test = train(rows(0, 120), Settings()), rows(1, 6000)
     assert accuracy(taught, test) > accuracy(untaught, test) + 0.02
 
@@ -297,7 +296,7 @@ def test_a_poor_fit_is_said_aloud(monkeypatch):
         train(decades(np.random.default_rng(0)), Settings(max_rules=1))
     assert "limit of 1 rule cost accuracy; --max-rules" in str(caught[0].message)
     assert "a higher --max-rules" in str(caught[1].message)
-    monkeypatch.setattr(pipeline, "_REFINED_ROWS", 700)
+    monkeypatch.setattr(refine, "_MOST_ROWS", 700)
     with pytest.warns(FuzzcWarning, match="sample of 700 rows.*--max-rows"):
         train(hundreds_of_sites_with_noise(), Settings())
 

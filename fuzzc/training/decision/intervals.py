@@ -15,9 +15,10 @@ from fuzzc.model.dataset import Dataset
 from fuzzc.model.numbers import significant
 from fuzzc.model.reference import Floats
 from fuzzc.model.tuning import Estimate
-from fuzzc.training.decision.rates import Tally, effective_count
+from fuzzc.training.decision.rates import Rate
 from fuzzc.training.dependence import leaking_copies
 from fuzzc.training.folds import whole_folds
+from fuzzc.training.weights import effective_count
 
 _TAIL = 0.025
 _RUNS = 10
@@ -39,40 +40,50 @@ def clusters_of(data: Dataset, independent: bool = False) -> Clusters:
     return leaking_copies(data) if runs is None else runs.of_row
 
 
-def worth(tally: Tally, clusters: Clusters, sureness: Floats) -> float:
-    """How many independent rows the tally is worth. Its values lie in [0, 1].
+def effective_size(measured: Rate, clusters: Clusters, signed_margins: Floats) -> float:
+    """How many independent rows the rate was measured on. Its values lie in [0, 1].
 
-    `sureness` is each row's margin, negated where its label is wrong.
+    `signed_margins` are the rows' margins, negated where the label is wrong.
     """
-    count, rate = effective_count(tally.weights), tally.rate
-    variance = _variance(tally, None)
+    count, rate = effective_count(measured.weights), measured.rate
+    variance = _variance(measured, None)
     if min(rate, 1 - rate) * count < _LEAST_EVENTS or not variance:
-        near = sureness <= np.quantile(sureness[tally.weights > 0], _NEAR_MISSES) if count else 0
-        count /= _design_effect(Tally(np.ones(len(sureness)) * near, tally.weights), clusters)
+        near = (
+            signed_margins <= np.quantile(signed_margins[measured.weights > 0], _NEAR_MISSES)
+            if count
+            else 0
+        )
+        count /= _design_effect(
+            Rate(np.ones(len(signed_margins)) * near, measured.weights), clusters
+        )
     else:
-        count = rate * (1 - rate) / variance / _design_effect(tally, clusters)
+        count = rate * (1 - rate) / variance / _design_effect(measured, clusters)
     if clusters is None:
         return count
     # Even if its rows all err together, a cluster is one trial.
-    return max(count, effective_count(np.bincount(clusters, tally.weights).astype(np.float64)))
+    return max(count, effective_count(np.bincount(clusters, measured.weights).astype(np.float64)))
 
 
-def _design_effect(tally: Tally, clusters: Clusters) -> float:
+def _design_effect(measured: Rate, clusters: Clusters) -> float:
     from scipy import special
 
     if clusters is None:
         return 1.0
-    alone, count = _variance(tally, None), len(np.unique(clusters[tally.weights > 0]))
+    alone, count = _variance(measured, None), len(np.unique(clusters[measured.weights > 0]))
     if alone < 1e-24 or count < 2:
         return math.inf  # nothing shows that a cluster's rows ever differ
     # Student's t, since a few clusters show their own spread poorly.
-    doubt = (special.stdtrit(count - 1, _TAIL) / special.ndtri(_TAIL)) ** 2 * count / (count - 1)
-    effect = float(doubt * _variance(tally, clusters) / alone)
+    inflation = (
+        (special.stdtrit(count - 1, _TAIL) / special.ndtri(_TAIL)) ** 2 * count / (count - 1)
+    )
+    effect = float(inflation * _variance(measured, clusters) / alone)
     return max(effect, 1.0)
 
 
-def _variance(tally: Tally, clusters: Clusters) -> float:
-    residuals = (tally.values - tally.rate) * (tally.weights / (tally.weights.sum() or 1))
+def _variance(measured: Rate, clusters: Clusters) -> float:
+    residuals = (measured.values - measured.rate) * (
+        measured.weights / (measured.weights.sum() or 1)
+    )
     return float(((residuals if clusters is None else np.bincount(clusters, residuals)) ** 2).sum())
 
 
@@ -84,12 +95,12 @@ def estimate(rate: float, known: float, new: float, rows: int, unit: float = 1.0
     from scipy import special
 
     a, b = rate * known + 0.5, (1 - rate) * known + 0.5
-    trials = min(max(math.ceil(new), 1), _MOST_TRIALS)
-    hits = np.arange(trials + 1)
-    chances = special.betaln(hits + a, trials - hits + b)
-    chances -= special.betaln(hits + 1, trials - hits + 1)
-    below = np.cumsum(special.softmax(chances))
-    batch = np.minimum(np.searchsorted(below, [_TAIL, 1 - _TAIL]), trials) / trials
+    fold_scores = min(max(math.ceil(new), 1), _MOST_TRIALS)
+    hits = np.arange(fold_scores + 1)
+    log_probabilities = special.betaln(hits + a, fold_scores - hits + b)
+    log_probabilities -= special.betaln(hits + 1, fold_scores - hits + 1)
+    below = np.cumsum(special.softmax(log_probabilities))
+    batch = np.minimum(np.searchsorted(below, [_TAIL, 1 - _TAIL]), fold_scores) / fold_scores
 
     def ends(low: float, high: float) -> tuple[float, float]:
         return significant(unit * min(low, rate), 4), significant(unit * max(high, rate), 4)

@@ -47,7 +47,7 @@ class Scored:
         return reference.margins(self.model, self.scores)
 
     @property
-    def sureness(self) -> Floats:
+    def signed_margins(self) -> Floats:
         """The margin in log odds, negated where the label is wrong."""
         return np.where(self.labels == self.y, 1, -1) * self.margins * self.model.sharpness
 
@@ -62,7 +62,7 @@ def score(model: Model, data: Dataset) -> Scored:
     return Scored(model, reference.scores(model, data.x), data.y, data.row_weights)
 
 
-class Tally(NamedTuple):
+class Rate(NamedTuple):
     """A rate is the mean of `values` under `weights`, which are 0 for rows that it leaves out."""
 
     values: Floats
@@ -84,7 +84,7 @@ def costs_of(goal: Goal, classes: tuple[Label, ...]) -> Floats:
     return costs
 
 
-def tallies(goal: Goal, *parts: Scored) -> dict[str, Tally]:
+def tallies(goal: Goal, *parts: Scored) -> dict[str, Rate]:
     """Each rate that the goal speaks of, by its name in `Expected`, over the rows of all parts."""
     classes = parts[0].model.classes
     y, weights, labels = (
@@ -102,15 +102,9 @@ def tallies(goal: Goal, *parts: Scored) -> dict[str, Tally]:
         unsure = np.concatenate([_unsure(part) for part in parts])
         found["error"] = labels != y, ~unsure
         found["unsure"] = unsure, True
-    return {name: Tally(v.astype(float), weights * rows) for name, (v, rows) in found.items()}
+    return {name: Rate(v.astype(float), weights * rows) for name, (v, rows) in found.items()}
 
 
 def _unsure(part: Scored) -> Mask:
     decision = part.model.decision
     return part.margins < (decision.unsure_below if decision else 0)
-
-
-def effective_count(weights: Floats) -> float:
-    """Kish's: how many rows of equal weight would give a mean that is as steady."""
-    relative = weights / (weights.max(initial=0) or 1)
-    return float(relative.sum() ** 2 / ((relative**2).sum() or 1))

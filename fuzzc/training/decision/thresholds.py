@@ -16,7 +16,8 @@ from fuzzc.model.numbers import LARGEST_WEIGHT, significant
 from fuzzc.model.reference import Floats
 from fuzzc.model.tuning import Goal
 from fuzzc.model.types import Decision
-from fuzzc.training.decision.rates import Scored, TooFewRows, alarm_of, costs_of, effective_count
+from fuzzc.training.decision.rates import Scored, TooFewRows, alarm_of, costs_of
+from fuzzc.training.weights import effective_count
 
 LEAST_EVENTS = 3
 """A rate takes 3 / rate rows: with no event among them, it is met with 95% confidence."""
@@ -28,29 +29,29 @@ _PRIOR = 1.0
 """How firmly recalibration believes the model's own probabilities, in rows."""
 
 
-class Trial(NamedTuple):
+class FoldScores(NamedTuple):
     """One model on the rows that it was trained on, and on others."""
 
     seen: Scored
     held_out: Scored
 
 
-def decisions(goal: Goal, final: Scored, trials: Sequence[Trial]) -> list[Decision]:
+def decisions(goal: Goal, final: Scored, fold_scores: Sequence[FoldScores]) -> list[Decision]:
     """The decision of the final model, and then that of each trial's."""
-    seen = [final, *(trial.seen for trial in trials)]
+    seen = [final, *(fold.seen for fold in fold_scores)]
     classes = final.model.classes
     if goal.cost:
-        shifts = _by_cost(costs_of(goal, classes), trials)
+        shifts = _by_cost(costs_of(goal, classes), fold_scores)
         chosen = [_decision(part, shifts) for part in seen]
     elif (alarm := alarm_of(goal, classes)) is not None:
         favoured = np.arange(len(classes)) == alarm
-        levels = _alarm_levels(goal, alarm, seen, trials)
+        levels = _alarm_levels(goal, alarm, seen, fold_scores)
         chosen = [_decision(p, -level * favoured) for p, level in zip(seen, levels, strict=True)]
     else:
         chosen = [part.model.decision or Decision((0.0,) * len(classes)) for part in seen]
     if goal.max_error is None:
         return chosen
-    held_out = [t.held_out.deciding(d) for t, d in zip(trials, chosen[1:], strict=True)]
+    held_out = [t.held_out.deciding(d) for t, d in zip(fold_scores, chosen[1:], strict=True)]
     least = _least_sure(goal.max_error, held_out, 0.0)
     # The final model must meet the rate on its own rows too, wherever its plateaus lie.
     own = _least_sure(goal.max_error, [final.deciding(chosen[0])], least)
@@ -71,7 +72,7 @@ def _decision(part: Scored, shifts: Floats) -> Decision:
 
 
 def _alarm_levels(
-    goal: Goal, alarm: int, seen: Sequence[Scored], trials: Sequence[Trial]
+    goal: Goal, alarm: int, seen: Sequence[Scored], fold_scores: Sequence[FoldScores]
 ) -> list[float]:
     """For each model, the log odds from which it raises the alarm.
 
@@ -85,9 +86,9 @@ def _alarm_levels(
         rows = (((part.y == alarm) == (sign < 0)) == limited) & (part.weights > 0)
         return sign * part.lead(alarm)[rows], part.weights[rows]
 
-    leads, weights = zip(*(at_risk(trial.held_out) for trial in trials), strict=True)
+    leads, weights = zip(*(at_risk(fold.held_out) for fold in fold_scores), strict=True)
     pooled = _cutoff(np.concatenate(leads), np.concatenate(weights), rate)
-    others = np.concatenate([at_risk(trial.held_out, False)[0] for trial in trials])
+    others = np.concatenate([at_risk(fold.held_out, False)[0] for fold in fold_scores])
 
     def level(part: Scored) -> float:
         limit = max(pooled, _cutoff(*at_risk(part), rate))
@@ -121,7 +122,7 @@ def _clear_of(values: Floats, level: float) -> float:
     return float(edges[widest : widest + 2].mean())
 
 
-def _by_cost(costs: Floats, trials: Sequence[Trial]) -> Floats:
+def _by_cost(costs: Floats, fold_scores: Sequence[FoldScores]) -> Floats:
     """Bayes' rule, in log odds: label a row as the class that it would cost most to have missed.
 
     That needs true probabilities, and class weights or overfitting bend a model's. So a factor on
@@ -129,7 +130,7 @@ def _by_cost(costs: Floats, trials: Sequence[Trial]) -> Floats:
     """
     from scipy import optimize, special
 
-    parts = [trial.held_out for trial in trials]
+    parts = [fold.held_out for fold in fold_scores]
     y = np.concatenate([part.y for part in parts])
     known = y < len(costs)
     logits = np.concatenate([part.logits for part in parts])[known]
@@ -142,8 +143,8 @@ def _by_cost(costs: Floats, trials: Sequence[Trial]) -> Floats:
         logs = special.log_softmax(factor * logits + guess[1:], axis=1)
         errors = (np.exp(logs) - truth) * weights[:, None]
         gradient = np.append(factor * (errors * logits).sum(), errors.sum(axis=0))
-        misfit = -(weights * logs[np.arange(len(y)), y]).sum()
-        return misfit + _PRIOR / 2 * (guess**2).sum(), gradient + _PRIOR * guess
+        log_loss = -(weights * logs[np.arange(len(y)), y]).sum()
+        return log_loss + _PRIOR / 2 * (guess**2).sum(), gradient + _PRIOR * guess
 
     bounds = [(-5, 5)] + [(None, None)] * len(costs)
     fit = optimize.minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds)

@@ -1,4 +1,7 @@
-"""Give a model the decision that meets a goal, and record what to expect of it."""
+"""Give a model the decision that meets a goal, and record the rates to expect of it.
+
+The scores come from new rows, or else from cross-validation, which trains five more models.
+"""
 
 import logging
 import math
@@ -17,11 +20,12 @@ from fuzzc.model.fingerprint import fingerprint, stamped
 from fuzzc.model.tuning import Expected, Goal, Tuning
 from fuzzc.model.types import Model
 from fuzzc.training.decision import rates
-from fuzzc.training.decision.intervals import Clusters, clusters_of, estimate, worth
-from fuzzc.training.decision.rates import Scored, Tally, effective_count, score, tallies
-from fuzzc.training.decision.thresholds import LEAST_EVENTS, Trial, decisions
+from fuzzc.training.decision.intervals import Clusters, clusters_of, effective_size, estimate
+from fuzzc.training.decision.rates import Rate, Scored, score, tallies
+from fuzzc.training.decision.thresholds import LEAST_EVENTS, FoldScores, decisions
 from fuzzc.training.folds import make_folds
 from fuzzc.training.settings import Progress, Settings, no_progress
+from fuzzc.training.weights import effective_count
 
 _FOLDS = 5
 _OTHER_MODEL = 1.5
@@ -53,7 +57,9 @@ def on_new_rows(model: Model, data: Dataset, goal: Goal, independent: bool = Fal
         raise FuzzcError("the model has only one class, so there is no decision to set")
     _require_enough_rows(goal, data, len(model.classes))
     scored, basis = score(model, data), f"{len(data.y):,} rows given to tune"
-    return _decided(goal, scored, [Trial(scored, scored)], clusters_of(data, independent), basis)
+    return _decided(
+        goal, scored, [FoldScores(scored, scored)], clusters_of(data, independent), basis
+    )
 
 
 def _out_of_fold(
@@ -69,7 +75,7 @@ def _out_of_fold(
     count = min(_FOLDS, int(np.bincount(data.y).max()))
     folds = make_folds(data, max(count, 2), settings.seed, settings.independent_rows)
     tests = [folds.of_row == fold for fold in np.unique(folds.of_row)]
-    trials = []
+    fold_scores = []
     for done, test in enumerate(tests):
         progress("out-of-fold scores", done, len(tests))
         training = data.take(data.apart_from(test))
@@ -78,11 +84,11 @@ def _out_of_fold(
         else:
             with _quietly():
                 other = learn(training, settings, no_progress)
-        trials.append(Trial(score(other, training), score(other, data.take(test))))
+        fold_scores.append(FoldScores(score(other, training), score(other, data.take(test))))
     clusters = clusters_of(data, settings.independent_rows)
     clusters = None if clusters is None else np.concatenate([clusters[test] for test in tests])
     basis = f"{len(data.y):,} rows in {len(tests)} folds, {folds.method}"
-    return _decided(settings.goal, score(model, data), trials, clusters, basis)
+    return _decided(settings.goal, score(model, data), fold_scores, clusters, basis)
 
 
 @contextmanager
@@ -125,31 +131,33 @@ def _require_enough_rows(goal: Goal, data: Dataset, classes: int | None = None) 
 def _decided(
     goal: Goal,
     final: Scored,
-    trials: Sequence[Trial],
+    fold_scores: Sequence[FoldScores],
     clusters: Clusters,
     basis: str,
 ) -> Model:
     classes = final.model.classes
-    decision, *others = decisions(goal, final, trials)
+    decision, *others = decisions(goal, final, fold_scores)
     seen, held_out = (
-        [trial[side].deciding(other) for trial, other in zip(trials, others, strict=True)]
+        [fold[side].deciding(other) for fold, other in zip(fold_scores, others, strict=True)]
         for side in (0, 1)
     )
-    is_new = trials[0].seen is trials[0].held_out
+    is_new = fold_scores[0].seen is fold_scores[0].held_out
     final = final.deciding(decision)
     own, theirs = tallies(goal, final), tallies(goal, *seen)
-    sureness = np.concatenate([part.sureness for part in held_out])
+    signed_margins = np.concatenate([part.signed_margins for part in held_out])
     expected = {}
-    for name, tally in tallies(goal, *held_out).items():
+    for name, measured in tallies(goal, *held_out).items():
         unit = max(1.0, rates.costs_of(goal, classes).max()) if name == "cost" else 1.0
         # The final model's own rate, plus the optimism that the folds' models showed (Efron's).
-        rate = min(max((own[name].rate + tally.rate - theirs[name].rate) / unit, 0.0), 1.0)
+        rate = min(max((own[name].rate + measured.rate - theirs[name].rate) / unit, 0.0), 1.0)
         # The threshold meets the goal both ways, so any excess is noise in that optimism.
         if (asked := goal.asked.get(name)) is not None:
             better, worse = (max, min) if name == "recall" else (min, max)
-            rate = better(rate, worse(asked, tally.rate))
-        known = worth(Tally(tally.values / unit, tally.weights), clusters, sureness)
-        rows = math.ceil(np.count_nonzero(tally.weights) / _FOLDS)
+            rate = better(rate, worse(asked, measured.rate))
+        known = effective_size(
+            Rate(measured.values / unit, measured.weights), clusters, signed_margins
+        )
+        rows = math.ceil(np.count_nonzero(measured.weights) / _FOLDS)
         discount = 1 if is_new else _OTHER_MODEL
         expected[name] = estimate(rate, known / discount, known / _FOLDS, rows, float(unit))
     tuning = Tuning(

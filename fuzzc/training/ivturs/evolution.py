@@ -1,4 +1,11 @@
-"""CHC: tune each feature's exponents and select rules, for training accuracy."""
+"""Tune each feature's exponents and select rules with CHC, Eshelman's genetic algorithm.
+
+An individual has real genes for the exponents and a bit for each rule, and its fitness is its
+training accuracy. Parents pair at random, but mate only if their Hamming distance passes a
+threshold. Real genes cross by parent-centred BLX and bits by HUX, and the best of parents and
+offspring survive. There is no mutation. The threshold falls whenever no offspring survives, and
+when it passes zero the population restarts at random around its best individual.
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,18 +13,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzc.training.ivturs.codings import PAIR, decode, gene_range
-from fuzzc.training.ivturs.fitness import Judge, fill_missing_degrees, score
+from fuzzc.training.ivturs.fitness import Fitness, fill_missing_degrees, score
 from fuzzc.training.ivturs.votes import Problem
-from fuzzc.training.kernels import Spread, kernel, subroutine
+from fuzzc.training.kernels import ParallelMap, kernel, subroutine
 from fuzzc.training.settings import CODINGS, Progress, Settings
 from fuzzc.training.simd import WIDE, count_ones
 
 GENE_BITS = 30
 _RELISTED_FROM_VOTES = 1000
-_SPENT, _THRESHOLD, _ALIVE, _NEWBORN, _STALE = range(5)
+_EVALUATIONS, _THRESHOLD, _PARENTS, _OFFSPRING, _STALE = range(5)
 
 
-class Tuning(NamedTuple):
+class Solution(NamedTuple):
     lambdas: NDArray[np.float64]
     """[the problem's features, (λ1, λ2)]"""
     selected: NDArray[np.bool_]
@@ -26,7 +33,7 @@ class Tuning(NamedTuple):
 
 
 class _Population(NamedTuple):
-    """Room for parents and children. `ranks` lists the living, best first, then the newborn."""
+    """Room for parents and children. `ranks` lists the parents, best first, then the offspring."""
 
     genes: NDArray[np.float64]
     lambdas: NDArray[np.float64]
@@ -51,8 +58,12 @@ class _Constants(NamedTuple):
 
 
 def evolve(
-    problem: Problem, tuned_labels: int, settings: Settings, spread: Spread, progress: Progress
-) -> Tuning:
+    problem: Problem,
+    tuned_labels: int,
+    settings: Settings,
+    parallel_map: ParallelMap,
+    progress: Progress,
+) -> Solution:
     """`tuned_labels` counts the labels of fully partitioned features; it sets the threshold."""
     coding, size = CODINGS.index(settings.coding), int(settings.population)
     features, rules = len(problem.features), len(problem.weights)
@@ -70,28 +81,30 @@ def evolve(
         counters=np.zeros(5, np.intp),
         random=np.array([settings.seed], np.uint64),
     )
-    judge, listed = Judge(problem, size, spread), population.present.copy()
+    evaluator, listed = Fitness(problem, size, parallel_map), population.present.copy()
     genome = problem.weights, problem.means, problem.shares
     while _advance(
         population,
         constants,
         *genome,
         listed,
-        judge.votes,
-        judge.tables,
-        judge.scratch[0],
-        judge.scores,
+        evaluator.votes,
+        evaluator.tables,
+        evaluator.scratch[0],
+        evaluator.scores,
     ):
         if population.counters[_STALE]:
             listed = population.present.copy()
-            judge.consider(_bits(listed, rules))
-        judge.score(int(population.counters[_NEWBORN]))
-        progress("evolving", int(population.counters[_SPENT]), constants.evaluations)
+            evaluator.restrict_to(_bits(listed, rules))
+        evaluator.score(int(population.counters[_OFFSPRING]))
+        progress("evolving", int(population.counters[_EVALUATIONS]), constants.evaluations)
 
     best = population.ranks[0]
     selected = _bits(population.codes[best, genes:], rules)
     lambdas = population.lambdas[best].reshape(-1, 2)
-    return Tuning(lambdas, selected, population.fitness[best], int(population.counters[_SPENT]))
+    return Solution(
+        lambdas, selected, population.fitness[best], int(population.counters[_EVALUATIONS])
+    )
 
 
 def _bits(words: NDArray[np.uint32], count: int) -> NDArray[np.bool_]:
@@ -111,44 +124,44 @@ def _advance(
     scratch: Any,
     scores: Any,
 ) -> bool:
-    """Run generations. Returns True if the caller must score the newborn and call again.
+    """Run generations. Returns True if the caller must score the offspring and call again.
 
     It must if the rows are in several pieces, or if votes should be listed anew for other rules.
     """
     ranks, counters, size = population.ranks, population.counters, len(population.mates)
     while True:
-        alive, newborn = counters[_ALIVE], counters[_NEWBORN]
-        if not _rank_newborn(population, scores, alive, newborn):
+        parents, offspring = counters[_PARENTS], counters[_OFFSPRING]
+        if not _rank_offspring(population, scores, parents, offspring):
             counters[_THRESHOLD] -= 1
-        alive = min(size, alive + newborn)
-        budget = constants.evaluations - counters[_SPENT]
+        parents = min(size, parents + offspring)
+        budget = constants.evaluations - counters[_EVALUATIONS]
         if budget <= 0:
             return False
         if counters[_THRESHOLD] < 0:
             # At the very start, the one that is kept has all exponents 1 and every rule.
-            alive = min(alive, 1)
-            newborn = size - alive
+            parents = min(parents, 1)
+            offspring = size - parents
             counters[_THRESHOLD] = constants.threshold
             for rank in range(1, size):
-                _draw(population, constants, ranks[rank])
+                _randomise(population, constants, ranks[rank])
         else:
-            newborn = _breed(population, constants, counters[_THRESHOLD])
-        newborn = min(newborn, budget)
-        counters[_ALIVE], counters[_NEWBORN] = alive, newborn
-        counters[_SPENT] += newborn
-        if not newborn:
+            offspring = _breed(population, constants, counters[_THRESHOLD])
+        offspring = min(offspring, budget)
+        counters[_PARENTS], counters[_OFFSPRING] = parents, offspring
+        counters[_EVALUATIONS] += offspring
+        if not offspring:
             continue
-        for child in range(newborn):
+        for child in range(offspring):
             table, lane = tables[child // WIDE], child % WIDE
-            _express(population, constants, ranks[alive + child], weights, table, lane)
-            if lane == WIDE - 1 or child == newborn - 1:
+            _decode_into_lane(population, constants, ranks[parents + child], weights, table, lane)
+            if lane == WIDE - 1 or child == offspring - 1:
                 fill_missing_degrees(means, shares, table)
         counters[_STALE] = _is_stale(
-            population, constants, listed, len(votes.factors), alive + newborn
+            population, constants, listed, len(votes.factors), parents + offspring
         )
         if counters[_STALE] or len(scores) > 1:
             return True
-        score(votes, (0, len(votes.chunks) - 1), tables, newborn, scratch, scores[0])
+        score(votes, (0, len(votes.chunks) - 1), tables, offspring, scratch, scores[0])
 
 
 @subroutine
@@ -169,11 +182,11 @@ def _is_stale(population: Any, constants: Any, listed: Any, votes: int, count: i
 
 
 @subroutine
-def _rank_newborn(population: Any, scores: Any, alive: int, newborn: int) -> bool:
+def _rank_offspring(population: Any, scores: Any, parents: int, offspring: int) -> bool:
     """Insert each child by its fitness, behind its equals; say whether any survives."""
     ranks, survives = population.ranks, False
-    for child in range(newborn):
-        rank, fitness = alive + child, 0.0
+    for child in range(offspring):
+        rank, fitness = parents + child, 0.0
         individual = ranks[rank]
         for piece in range(len(scores)):
             fitness += scores[piece, child]
@@ -196,7 +209,7 @@ def _uniform(state: Any) -> Any:
 
 
 @subroutine
-def _draw(population: Any, constants: Any, individual: int) -> None:
+def _randomise(population: Any, constants: Any, individual: int) -> None:
     genes = population.genes.shape[1]
     for gene in range(genes):
         share = _uniform(population.random)
@@ -254,7 +267,7 @@ def _breed(population: Any, constants: Any, threshold: int) -> int:
 
 
 @subroutine
-def _express(
+def _decode_into_lane(
     population: Any, constants: Any, individual: int, weights: Any, table: Any, lane: int
 ) -> None:
     """Decode an individual into its lane of the table, and note its Gray code."""

@@ -1,4 +1,8 @@
-"""The training accuracy of sixteen individuals at a time, one in each lane of a vector."""
+"""Compute the fitness of individuals, which is their training accuracy.
+
+Sixteen individuals are scored at once, one in each lane of a SIMD vector. They share every index
+and every logarithm that `votes` has listed, and differ only in their exponents and rule weights.
+"""
 
 from typing import Any
 
@@ -7,7 +11,7 @@ from numpy.typing import NDArray
 
 from fuzzc.model.reference import NEGLIGIBLE
 from fuzzc.training.ivturs.votes import Problem, list_votes
-from fuzzc.training.kernels import Spread, kernel, subroutine
+from fuzzc.training.kernels import ParallelMap, kernel, subroutine
 from fuzzc.training.simd import (
     WIDE,
     aligned_zeros,
@@ -26,20 +30,20 @@ _MOST_PIECES = 16
 _PIECE_VOTES = 2**18
 
 
-class Judge:
+class Fitness:
     """Scores the individuals that are written into `tables`, each piece of the rows apart."""
 
-    def __init__(self, problem: Problem, individuals: int, spread: Spread) -> None:
-        self.problem, self.spread = problem, spread
+    def __init__(self, problem: Problem, individuals: int, parallel_map: ParallelMap) -> None:
+        self.problem, self.parallel_map = problem, parallel_map
         self.tables = aligned_zeros(padded(individuals, WIDE) // WIDE, problem.given_slots, WIDE)
         self.tables[:, len(problem.features) + problem.weights.size] = 1
-        self.consider(np.ones(len(problem.weights), dtype=bool))
+        self.restrict_to(np.ones(len(problem.weights), dtype=bool))
         pieces = min(_MOST_PIECES, 1 + len(self.votes.factors) // _PIECE_VOTES)
         pieces += pieces % 2 * (pieces > 1)  # cores come in even numbers
         self.scratch = aligned_zeros(pieces, problem.most_slots, WIDE)
         self.scores = aligned_zeros(pieces, padded(individuals, WIDE))
 
-    def consider(self, rules: NDArray[np.bool_]) -> None:
+    def restrict_to(self, rules: NDArray[np.bool_]) -> None:
         """From now on, individuals have none but these rules."""
         self.votes = list_votes(self.problem, rules)
 
@@ -50,7 +54,7 @@ class Judge:
             span = chunks * piece // pieces, chunks * (piece + 1) // pieces
             score(self.votes, span, self.tables, count, self.scratch[piece], self.scores[piece])
 
-        list((self.spread if pieces > 1 else map)(score_piece, range(pieces)))
+        list((self.parallel_map if pieces > 1 else map)(score_piece, range(pieces)))
 
 
 @subroutine
@@ -70,7 +74,7 @@ def score(votes: Any, chunks: Any, given: Any, count: int, table: Any, out: Any)
     `given` holds the start of the table for each vector of individuals.
     """
     mode, powers, size = flush_subnormals(), votes.powers, given.shape[1] * WIDE
-    factors, width = votes.factors.flat, np.uintp(1 + len(votes.places))
+    factors, width = votes.factors.flat, np.uintp(1 + len(votes.depths))
     for group in range((count + WIDE - 1) // WIDE):
         for at in range(0, size, WIDE):
             store(table, at, load_wide(given, group * size + at))
@@ -90,8 +94,8 @@ def score(votes: Any, chunks: Any, given: Any, count: int, table: Any, out: Any)
                     np.uintp(votes.starts[run]), np.uintp(votes.starts[run + np.uintp(1)])
                 ):
                     product = load_wide(table, factors[vote * width])
-                    for place in range(np.uintp(1), width):
-                        product *= load_wide(table, factors[vote * width + place])
+                    for depth in range(np.uintp(1), width):
+                        product *= load_wide(table, factors[vote * width + depth])
                     sums += product
                 right += if_above(sums, rival, votes.rewards[run], 0.0)
                 rival = if_above(votes.rewards[run], 0.0, NEGLIGIBLE, maximum(rival, sums))

@@ -9,23 +9,23 @@ import numpy as np
 from fuzzc.model.dataset import Dataset
 from fuzzc.model.numbers import significant
 from fuzzc.model.types import Condition, Interval, Model, Rule, Term
-from fuzzc.training.ivturs.evolution import Tuning, evolve
+from fuzzc.training.ivturs.evolution import Solution, evolve
 from fuzzc.training.ivturs.mining import mine
-from fuzzc.training.ivturs.partitions import Degrees, Triangle, as_term, measure, partition
+from fuzzc.training.ivturs.partitions import Degrees, Triangle, as_term, degrees_of, partition
 from fuzzc.training.ivturs.screening import RuleBase, screen
-from fuzzc.training.ivturs.votes import pose
-from fuzzc.training.kernels import Spread
+from fuzzc.training.ivturs.votes import fitness_problem
+from fuzzc.training.kernels import ParallelMap
 from fuzzc.training.rows import sample
 from fuzzc.training.settings import Progress, Settings
 
 _log = logging.getLogger(__name__)
 
 _MOST_DEGREES = 2**24
-_SPREAD_FROM_DEGREES = 2**17
+_PARALLEL_FROM_DEGREES = 2**17
 
 
 def ivturs(
-    data: Dataset, settings: Settings, most_rows: int, spread: Spread, progress: Progress
+    data: Dataset, settings: Settings, most_rows: int, parallel_map: ParallelMap, progress: Progress
 ) -> Model:
     """Learn from a sample where there are more than `most_rows`, or too many for memory."""
     model = Model(data.target, data.classes, int(data.class_totals.argmax()), data.features, ())
@@ -38,24 +38,24 @@ def ivturs(
     if rows is not data:
         sizes = f"{len(rows.y):,}", f"{len(data.y):,}"
         _log.info("IVTURS learns from a sample of %s of the %s distinct rows.", *sizes)
-    degrees = measure(labels, rows)
-    rules = _initial_rules(degrees, settings, spread)
+    degrees = degrees_of(labels, rows)
+    rules = _initial_rules(degrees, settings, parallel_map)
     if not len(rules.then):
         return model
-    problem = pose(degrees, rules)
+    problem = fitness_problem(degrees, rules)
     counts = Counter(label.feature for label in labels if label.name)
     tuned = sum(counts[f] for f in problem.features.tolist() if counts[f] == settings.labels)
-    tuning = evolve(problem, tuned, settings, spread, progress)
-    model = _with_rules(model, labels, RuleBase._make(field[tuning.selected] for field in rules))
-    return _with_exponents(model, problem.features.tolist(), tuning)
+    solution = evolve(problem, tuned, settings, parallel_map, progress)
+    model = _with_rules(model, labels, RuleBase._make(field[solution.selected] for field in rules))
+    return _with_exponents(model, problem.features.tolist(), solution)
 
 
-def _initial_rules(degrees: Degrees, settings: Settings, spread: Spread) -> RuleBase:
+def _initial_rules(degrees: Degrees, settings: Settings, parallel_map: ParallelMap) -> RuleBase:
     def for_class(then: int) -> tuple[RuleBase, bool]:
         candidates, bounded = mine(degrees, then, settings)
         return screen(degrees, then, candidates, int(settings.kt)), bounded
 
-    each: Spread = spread if degrees.bounds[0].size > _SPREAD_FROM_DEGREES else map
+    each: ParallelMap = parallel_map if degrees.bounds[0].size > _PARALLEL_FROM_DEGREES else map
     bases, bounded = zip(*each(for_class, np.flatnonzero(np.diff(degrees.starts))), strict=True)
     if any(bounded):
         _log.info("The table is wide, so the miner extends only its most promising conjunctions.")
@@ -77,9 +77,9 @@ def _with_rules(model: Model, labels: list[Triangle], rules: RuleBase) -> Model:
     return replace(model, features=tuple(features), rules=tuple(stated))
 
 
-def _with_exponents(model: Model, tuned: list[int], tuning: Tuning) -> Model:
+def _with_exponents(model: Model, tuned: list[int], solution: Solution) -> Model:
     features = list(model.features)
-    for index, pair in zip(tuned, tuning.lambdas.tolist(), strict=True):
+    for index, pair in zip(tuned, solution.lambdas.tolist(), strict=True):
         lambda1, lambda2 = (significant(value, 6) for value in pair)
         # No exponent changes a crisp category term.
         if features[index].categories is None:

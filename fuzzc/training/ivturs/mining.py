@@ -1,4 +1,10 @@
-"""FARC-HD's search for one class's candidate rules, level by level as in Apriori."""
+"""Mine one class's candidate rules, as FARC-HD does.
+
+This is Apriori with fuzzy support. A conjunction's support is its summed degree over the class's
+rows, and its confidence is the class's share of its summed degree over all rows. Two frequent
+conjunctions that differ only in their last label are joined into a longer one, unless they are
+already confident enough.
+"""
 
 from typing import Any, NamedTuple
 

@@ -1,4 +1,8 @@
-"""Cover each feature with labels, and measure every row against them."""
+"""Cover each feature with fuzzy labels, and compute every label's degree on every row.
+
+A numeric feature gets evenly spaced triangles. Each has a lower and a wider upper membership
+function, so its degree is an interval. A category gets a crisp label.
+"""
 
 import math
 from dataclasses import dataclass
@@ -123,7 +127,7 @@ def as_term(label: Triangle, feature: Feature) -> Term:
     return NumericTerm(label.name, shape(*label.lower), shape(*label.upper))
 
 
-def measure(labels: list[Triangle], data: Dataset) -> Degrees:
+def degrees_of(labels: list[Triangle], data: Dataset) -> Degrees:
     """A missing reading takes each label's mean degree, as it will in a prediction."""
     counts = np.bincount(data.y, minlength=len(data.classes))
     starts = np.cumsum([0, *map(padded, counts.tolist())])

@@ -1,4 +1,9 @@
-"""Choose a class's rules from its candidates by weighted relative accuracy."""
+"""Choose a class's rules from its candidates, by weighted covering.
+
+The candidate with the best weighted relative accuracy is taken, the rows that it covers lose
+weight, and this repeats until no candidate covers a row that has weight left. A candidate's score
+can only fall, so its last score is an upper bound that spares most of the rescoring.
+"""
 
 from typing import Any, NamedTuple
 
@@ -23,7 +28,7 @@ def screen(degrees: Degrees, then: int, candidates: Conjunctions, kt: int) -> Ru
     start, stop = degrees.starts[then : then + 2]
     chosen = np.empty(len(candidates.labels), np.intp)
     upper_confidence = np.full(len(chosen), -1, np.float32)
-    ceilings = candidates.support * candidates.confidence
+    upper_bounds = candidates.support * candidates.confidence
     current, covered = aligned_zeros(2, len(degrees.weights))
     current[:] = degrees.weights
     count = _screen(
@@ -35,7 +40,7 @@ def screen(degrees: Degrees, then: int, candidates: Conjunctions, kt: int) -> Ru
         candidates.labels,
         candidates.confidence,
         upper_confidence,
-        ceilings,
+        upper_bounds,
         kt,
         current,
         covered,
@@ -77,15 +82,15 @@ def _screen(
     labels: Any,
     confidence: Any,
     upper_confidence: Any,
-    ceilings: Any,
+    upper_bounds: Any,
     kt: int,
     current: Any,
     covered: Any,
     chosen: Any,
 ) -> int:
-    """A candidate's nAC only falls, so its last value is a ceiling that spares most of the sums.
+    """Write the indexes of the chosen candidates to `chosen`, and return their number.
 
-    The paper divides each quality by nC, which is the same for all and so changes no choice.
+    The paper also divides each quality by the class's weight, which changes no choice.
     """
     first, rows, share = start - start, len(weights), 0.0
     for row in range(start, stop):
@@ -94,15 +99,15 @@ def _screen(
     while True:
         best, best_quality, needed = -1, -np.inf, 0.0
         for index in range(len(labels)):
-            if ceilings[index] <= needed:
+            if upper_bounds[index] <= needed:
                 continue
             own = _summed(lower, labels, index, current, start, stop)
-            ceilings[index] = own * confidence[index]
-            if ceilings[index] <= needed:
+            upper_bounds[index] = own * confidence[index]
+            if upper_bounds[index] <= needed:
                 continue
             others = _summed(lower, labels, index, current, first, start)
             precision = own / (own + others + _summed(lower, labels, index, current, stop, rows))
-            if ceilings[index] * (precision - share) <= best_quality and precision > share:
+            if upper_bounds[index] * (precision - share) <= best_quality and precision > share:
                 continue
             if upper_confidence[index] < 0:
                 everywhere = _summed(upper, labels, index, weights, first, rows)
@@ -114,7 +119,7 @@ def _screen(
         if best < 0:
             return count
         chosen[count] = best
-        ceilings[best] = 0
+        upper_bounds[best] = 0
         count += 1
         for row in range(0, rows, LANES):
             fires = if_above(_conjoin(lower, labels, best, row), 0.0, 1.0, 0.0)

@@ -1,6 +1,6 @@
 """List all the arithmetic that scoring an individual takes.
 
-A vote is w · Π μ^λ. Each row lists the votes of its compatible rules alone, as places in a table.
+A vote is w · Π μ^λ. Each row lists the votes of its compatible rules alone, as slots in a table.
 The table starts with what an individual sets: each tuned feature's λ, each rule's two weights (0
 when it is left out), the constant 1, and the degrees for missing readings. The rest holds powers.
 Many votes share each power, so it is computed once for a chunk of rows whose table fits in cache.
@@ -21,7 +21,7 @@ _CHUNK_VOTES = 2**16
 
 
 class Powers(NamedTuple):
-    """Runs of μ^λ. Like every place in the table, `exponents` are counted in lanes."""
+    """Runs of μ^λ. Like every slot in the table, `exponents` are counted in lanes."""
 
     exponents: NDArray[np.uint32]
     logs: NDArray[np.float32]
@@ -30,7 +30,7 @@ class Powers(NamedTuple):
 
 class Votes(NamedTuple):
     factors: NDArray[np.uint32]
-    """[votes, 1 + depth]: the places of the weight and of each degree."""
+    """[votes, 1 + depth]: the slots of the weight and of each degree."""
     starts: NDArray[np.intp]
     """Of each run: a row's votes for one class. The row's own class comes last."""
     rewards: NDArray[np.float32]
@@ -39,20 +39,20 @@ class Votes(NamedTuple):
     """The run at which each chunk starts."""
     powers: Powers
     """A run for each chunk."""
-    places: tuple[int, ...]
+    depths: tuple[int, ...]
     """0 to depth - 1. A tuple's length is known to the compiler, which unrolls loops by it."""
 
 
-class _Rows(NamedTuple):
+class _Firing(NamedTuple):
     """What votes are listed from. Labels are those that the rules use, then "do not care"."""
 
     bounds: NDArray[np.float32]
     known: NDArray[np.uint32]
-    """Each degree's place in the table where it needs no power, else 0."""
+    """Each degree's slot in the table where it needs no power, else 0."""
     fires: NDArray[np.bool_]
     """[(lower, upper), rules, rows]"""
     y: NDArray[np.intp]
-    worth: NDArray[np.float32]
+    row_weights: NDArray[np.float32]
     tuned: NDArray[np.intp]
     """Each label's feature among the tuned ones."""
     labels: NDArray[np.intp]
@@ -66,7 +66,7 @@ class Problem(NamedTuple):
     means: Powers
     """A run for each missing degree, which is the sum of its powers times their `shares`."""
     shares: NDArray[np.float32]
-    rows: _Rows
+    rows: _Firing
 
     @property
     def given_slots(self) -> int:
@@ -78,7 +78,7 @@ class Problem(NamedTuple):
         return self.given_slots + _CHUNK_POWERS + 2 * len(self.rows.tuned)
 
 
-def pose(degrees: Degrees, rules: RuleBase) -> Problem:
+def fitness_problem(degrees: Degrees, rules: RuleBase) -> Problem:
     used = np.flatnonzero(np.bincount(rules.labels.ravel())[: degrees.do_not_care])
     labels = np.searchsorted(used, rules.labels)
     features, tuned = np.unique(degrees.feature_of[used], return_inverse=True)
@@ -91,9 +91,11 @@ def pose(degrees: Degrees, rules: RuleBase) -> Problem:
     fires = np.ascontiguousarray((bounds > 0)[:, labels].all(axis=2))
     fires &= degrees.weights > 0
     # Whole numbers add exactly, so that individuals of equal accuracy tie.
-    worth = degrees.weights / degrees.weights[degrees.weights > 0].min()
-    worth = np.where(abs(worth - worth.round()) < 1e-3, worth.round(), worth)
-    rows = _Rows(bounds, known, fires, y, worth, tuned, labels, rules.then)
+    row_weights = degrees.weights / degrees.weights[degrees.weights > 0].min()
+    row_weights = np.where(
+        abs(row_weights - row_weights.round()) < 1e-3, row_weights.round(), row_weights
+    )
+    rows = _Firing(bounds, known, fires, y, row_weights, tuned, labels, rules.then)
     return Problem(features, rules.weights.astype(np.float32), means, shares, rows)
 
 
@@ -112,7 +114,7 @@ def list_votes(problem: Problem, wanted: NDArray[np.bool_]) -> Votes:
         rewards=np.empty(count, np.float32),
         chunks=chunks,
         powers=Powers(np.empty(size, np.uint32), np.empty(size, np.float32), starts),
-        places=tuple(range(depth)),
+        depths=tuple(range(depth)),
     )
     seen = np.zeros((2 << min(size, problem.most_slots).bit_length(), 3), np.intp)
     last = _list(rows, len(problem.features), problem.given_slots, seen, votes)
@@ -148,7 +150,7 @@ def _missing_degrees(
 
 @kernel
 def _list(rows: Any, first_weight: int, first_power: int, seen: Any, votes: Any) -> int:
-    """Returns the count of chunks. `seen` is a hash table of (key, chunk + 1, place)."""
+    """Returns the count of chunks. `seen` is a hash table of (key, chunk + 1, slot)."""
     powers, then, known = votes.powers, rows.then, rows.known
     count = runs = chunk = power = 0
     for row in range(len(rows.y)):
@@ -162,8 +164,8 @@ def _list(rows: Any, first_weight: int, first_power: int, seen: Any, votes: Any)
                 if not rows.fires[bound, rule, row]:
                     continue
                 votes.factors[count, 0] = (first_weight + 2 * rule + bound) * WIDE
-                for place in range(rows.labels.shape[1]):
-                    label = rows.labels[rule, place]
+                for depth in range(rows.labels.shape[1]):
+                    label = rows.labels[rule, depth]
                     if not known[bound, label, row]:
                         degree = rows.bounds[bound, label, row]
                         key = rows.tuned[label] << 32 | np.float32(degree).view(np.int32)
@@ -177,11 +179,11 @@ def _list(rows: Any, first_weight: int, first_power: int, seen: Any, votes: Any)
                             powers.logs[power] = degree
                             power += 1
                         known[bound, label, row] = seen[at, 2]
-                    votes.factors[count, 1 + place] = known[bound, label, row]
+                    votes.factors[count, 1 + depth] = known[bound, label, row]
                 count += 1
             ends_class = rule + 1 == len(then) or then[rule + 1] != then[rule]
             if ends_class and count > votes.starts[runs]:
-                votes.rewards[runs] = rows.worth[row] if then[rule] == rows.y[row] else 0
+                votes.rewards[runs] = rows.row_weights[row] if then[rule] == rows.y[row] else 0
                 runs += 1
                 votes.starts[runs] = count
             rule += 1

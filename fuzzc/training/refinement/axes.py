@@ -1,8 +1,8 @@
-"""One feature's readings, put in bins for the search.
+"""Put one feature's readings in histogram bins. The result is called its axis.
 
-A numeric axis has edges at even steps of a blend of value and rank, so that neither skew nor
-outliers waste them, and further edges on each side of every clear change of class. Its own scale,
-the place, runs from 0 at the first edge to 1 at the last; breakpoints move along that. A category
+A numeric axis has a scale of positions from 0 to 1, which is a blend of value and rank, so that
+neither skew nor outliers waste it. Breakpoints move along that scale. The bins' edges lie at even
+positions, and also on each side of every clear change of class, which a χ² test finds. A category
 axis has a bin for each category with enough rows, and one for the rest. The last bin is "missing".
 """
 
@@ -19,12 +19,14 @@ from fuzzc.model.reference import Floats
 from fuzzc.training.kernels import kernel
 
 _RANK_SHARE = 0.3
-"""Of a place. More follows skewed readings; less keeps ramps natural in the user's units."""
+"""Of a position. More follows skewed readings; less keeps ramps natural in the user's units."""
 _RARE = 0.05
 """A class counts as at least this share of the ranks, so that the tail where it lies gets edges."""
 _TAIL = 0.005
+"""The share of the rows at each end that may be outliers."""
 _OUTLIER_SPANS = 2
-_MOST_CUTS = 64
+"""How far past the other edges the outermost may lie, in multiples of their span."""
+_MOST_CHANGE_POINTS = 64
 _LEAST_ROWS = 4
 _MORE_ROWS_AMONG_IDS = 20
 """Where many values occur once, those that recur a few times are individuals too."""
@@ -35,7 +37,7 @@ class Axis:
     numeric: bool
     edges: Floats
     """The reading at the top of each bin, or the code of each category that has its own."""
-    places: Floats
+    positions: Floats
     """Of the edges."""
     bins: NDArray[np.intp]
     """Of the rows."""
@@ -44,7 +46,7 @@ class Axis:
     mass: Floats
     """The share of the known readings in each bin but the last."""
     has_missing: bool
-    missing_tells: bool
+    missing_is_informative: bool
     """Whether the rows without a reading differ in their classes from the rest."""
     distinct: Floats
     """The known readings, in order."""
@@ -53,10 +55,15 @@ class Axis:
 
     @property
     def varies(self) -> bool:
-        return int(np.count_nonzero(self.mass)) + self.missing_tells > 1
+        return int(np.count_nonzero(self.mass)) + self.missing_is_informative > 1
 
-    def place_of(self, readings: Any) -> Floats:
-        return np.asarray(np.interp(readings, self.edges, self.places))
+    def between(self, low: float, high: float) -> Floats:
+        """The distinct readings strictly between these two."""
+        distinct = self.distinct
+        return distinct[distinct.searchsorted(low, "right") : distinct.searchsorted(high)]
+
+    def position_of(self, readings: Any) -> Floats:
+        return np.asarray(np.interp(readings, self.edges, self.positions))
 
 
 def axis_of(data: Dataset, feature: int, steps: int) -> Axis:
@@ -66,45 +73,47 @@ def axis_of(data: Dataset, feature: int, steps: int) -> Axis:
     numeric = data.features[feature].categories is None
     least_mass = 0.0
     if not len(values):
-        edges, places, inner = np.zeros(1), np.zeros(1), values.astype(np.intp)
+        edges, positions, known_bins = np.zeros(1), np.zeros(1), values.astype(np.intp)
     elif numeric:
-        edges, places = _edges(values, weights, data.y[known], steps)
+        edges, positions = _edges(values, weights, data.y[known], steps)
         values = values.clip(edges[0], edges[-1])
-        inner = np.searchsorted(edges, values)
+        known_bins = np.searchsorted(edges, values)
     else:
-        edges, inner, least_mass = _common_categories(values.astype(np.intp), weights)
-        places = np.zeros(len(edges))
+        edges, known_bins, least_mass = _common_categories(values.astype(np.intp), weights)
+        positions = np.zeros(len(edges))
     count = len(edges) + (not numeric)
-    mass = np.bincount(inner, weights, count)
-    centres = np.bincount(inner, weights * values, count) / np.where(mass > 0, mass, 1)
+    mass = np.bincount(known_bins, weights, count)
+    centres = np.bincount(known_bins, weights * values, count) / np.where(mass > 0, mass, 1)
     bins = np.full(len(column), count)
-    bins[known] = inner
+    bins[known] = known_bins
     # A column of one mark and blanks has nothing else to tell.
-    tells = (
-        known.any() and not known.all() and (np.count_nonzero(mass) == 1 or _differ(data, known))
+    informative = (
+        known.any()
+        and not known.all()
+        and (np.count_nonzero(mass) == 1 or _classes_differ(data, known))
     )
     return Axis(
         numeric,
         edges,
-        places,
+        positions,
         bins,
         centres,
         mass / (mass.sum() or 1),
         not known.all(),
-        bool(tells),
+        bool(informative),
         np.unique(values),
         least_mass,
     )
 
 
-def _differ(data: Dataset, known: NDArray[np.bool_]) -> bool:
+def _classes_differ(data: Dataset, known: NDArray[np.bool_]) -> bool:
     """Pearson's χ² test, at about three standard deviations."""
     totals = data.class_totals
     observed = np.bincount(data.y, data.row_weights * known, len(totals))[totals > 0]
     totals, share = totals[totals > 0], observed.sum() / totals.sum()
     chi_squared = ((observed - share * totals) ** 2 / totals).sum() / (share * (1 - share) + 1e-300)
-    freedom = len(totals) - 1
-    return bool(chi_squared > freedom + 3 * math.sqrt(2 * freedom) + 2)
+    degrees_of_freedom = len(totals) - 1
+    return bool(chi_squared > degrees_of_freedom + 3 * math.sqrt(2 * degrees_of_freedom) + 2)
 
 
 def readings(x: NDArray[np.float32]) -> Floats:
@@ -122,18 +131,18 @@ def _edges(
     distinct = values[np.flatnonzero(np.diff(groups, prepend=-1))]
     if len(distinct) == 1:
         return distinct, np.zeros(1)
-    places = _places(distinct, groups, weights, y)
+    positions = _positions(distinct, groups, weights, y)
     chosen = np.ones(len(distinct), dtype=bool)
     if len(distinct) > steps:
-        above = np.searchsorted(places, np.linspace(places[0], places[-1], steps)[1:-1])
-        even = np.linspace(places[0], places[-1], steps)[1:-1]
-        nearer_below = even - places[above - 1] < places[above] - even
-        cuts = _cuts(groups, weights, y)
+        above = np.searchsorted(positions, np.linspace(positions[0], positions[-1], steps)[1:-1])
+        even = np.linspace(positions[0], positions[-1], steps)[1:-1]
+        nearer_below = even - positions[above - 1] < positions[above] - even
+        cuts = _change_points(groups, weights, y)
         chosen[1:-1] = False
         chosen[np.concatenate([above - nearer_below, cuts, cuts + 1])] = True
         chosen[
-            np.searchsorted(places, np.array([_TAIL, 1 - _TAIL]) * _RANK_SHARE).clip(
-                0, len(places) - 1
+            np.searchsorted(positions, np.array([_TAIL, 1 - _TAIL]) * _RANK_SHARE).clip(
+                0, len(positions) - 1
             )
         ] = True
     edges = distinct[chosen]
@@ -142,10 +151,10 @@ def _edges(
         edges = (
             edges.clip(edges[1] - reach, edges[-2] + reach).astype(np.float32).astype(np.float64)
         )
-    return edges, (places[chosen] - places[0]) / (places[-1] - places[0])
+    return edges, (positions[chosen] - positions[0]) / (positions[-1] - positions[0])
 
 
-def _places(
+def _positions(
     distinct: Floats, groups: NDArray[np.intp], weights: Floats, y: NDArray[np.intp]
 ) -> Floats:
     # The root keeps one very common reading, such as 0, from claiming most of the ranks.
@@ -159,18 +168,20 @@ def _places(
     return np.asarray(_RANK_SHARE * ranks + (1 - _RANK_SHARE) * by_value)
 
 
-def _cuts(groups: NDArray[np.intp], weights: Floats, y: NDArray[np.intp]) -> NDArray[np.intp]:
+def _change_points(
+    groups: NDArray[np.intp], weights: Floats, y: NDArray[np.intp]
+) -> NDArray[np.intp]:
     """The distinct readings after which the classes change, by binary segmentation."""
     classes, total = int(y.max()) + 1, max(float(weights.sum()), 2.0)
-    bounds, work = np.zeros((2 * _MOST_CUTS + 1, 2), np.intp), np.zeros((2, classes))
+    bounds, work = np.zeros((2 * _MOST_CHANGE_POINTS + 1, 2), np.intp), np.zeros((2, classes))
     bounds[0, 1] = len(y)
     found = _segment(groups, weights, y, 3 * math.log(total) + 2 * classes, bounds, work)
     return groups[bounds[1:found:2, 1] - 1]
 
 
 @kernel
-def _segment(groups: Any, weights: Any, y: Any, bar: float, bounds: Any, work: Any) -> int:
-    """Split each stretch of sorted rows where Pearson's χ² is largest, while that passes `bar`."""
+def _segment(groups: Any, weights: Any, y: Any, critical: float, bounds: Any, work: Any) -> int:
+    """Split each stretch of sorted rows where Pearson's χ² is largest, if it is significant."""
     totals, left = work[0], work[1]
     done, found = 0, 1
     while done < found < len(bounds):
@@ -182,7 +193,7 @@ def _segment(groups: Any, weights: Any, y: Any, bar: float, bounds: Any, work: A
         for row in range(start, stop):
             totals[y[row]] += weights[row]
             whole += weights[row]
-        best, cut = bar, 0
+        best, cut = critical, 0
         for row in range(start, stop - 1):
             label, weight = y[row], weights[row]
             squares += weight * (2 * left[label] + weight) / totals[label]
@@ -206,8 +217,8 @@ def _common_categories(
     totals, rows = np.bincount(codes, weights), np.bincount(codes)
     unit = min(1.0, float(np.median(weights)))
     counts = np.maximum(rows, totals / unit)
-    alone = np.count_nonzero((rows == 1) & (counts < 2)) / counts.sum()
-    least = min(_LEAST_ROWS + _MORE_ROWS_AMONG_IDS * alone, counts.sum() / 10)
+    singletons = np.count_nonzero((rows == 1) & (counts < 2)) / counts.sum()
+    least = min(_LEAST_ROWS + _MORE_ROWS_AMONG_IDS * singletons, counts.sum() / 10)
     common = np.flatnonzero(counts >= least)
     bin_of = np.full(len(totals), len(common))
     bin_of[common] = np.arange(len(common))

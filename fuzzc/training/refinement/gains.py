@@ -1,9 +1,10 @@
-"""The scan's kernels: histograms of the gradient, and each term's gain from them.
+"""The scan's kernels: histograms of the gradient and Hessian, and each term's gain from them.
 
-A term's gain takes the loss as quadratic, with only the intercept adapting. Every numeric term is
-one rising ramp less another, so the sums of a few dozen ramps of all widths rate every ramp and
-band. A set of categories is those whose gradient, shrunk toward 0 by their lack of evidence, passes
-a threshold.
+A term's gain is the fall in the loss from one Newton step, g² / 2h, with only the intercept
+adapting. A residual here is a negative gradient. Every numeric term is one rising ramp less
+another, so the sums of a few dozen ramps of all widths score every ramp and band. For a category
+feature, the categories are ordered by their shrunken Newton step, and a set is cut off at a
+threshold, as gradient boosting does.
 """
 
 from typing import Any, NamedTuple
@@ -30,65 +31,69 @@ from fuzzc.training.simd import (
     total,
 )
 
-_DESCENT, _CURVATURE, _SQUARED, _LIFT = range(QUAD)
+_RESIDUAL, _HESSIAN, _SQUARED, _LIFT = range(QUAD)
 """A bin's sums, each over its rows times the prefix's degree; `_SQUARED` times that again."""
 BASIS = np.eye(QUAD, dtype=np.float32)
 MISSING_DEGREES = (None, 0, 1)
 """By mode. None is the term's mean degree."""
 _SHRINKAGE = 1.0
-"""The curvature at which a category's own gradient counts for half."""
+"""The Hessian at which a category's own gradient counts for half."""
 _THRESHOLDS = 16
 _CHORD = 0.5
 """Of a rule's weight. More keeps its variants from dropping rows; less lets them move further."""
 set_price = subroutine(vocabulary.set_price)
 
 
-class Rating(NamedTuple):
+class Scoring(NamedTuple):
     """What turns a term's sums into its gain."""
 
     ridge: float
     unit: float
     band_price: float
-    whole_curvature: float
+    total_hessian: float
     price_against: float
     """What more a vote against the direction costs; infinite unless there are two classes."""
 
 
 @kernel
 def directional(
-    weights: Any, state: Any, direction: Any, own: Any, scale: float, out: Any
+    weights: Any, state: Any, direction: Any, replaced: Any, scale: float, out: Any
 ) -> float:
-    """Each row's descent and curvature along `direction`, as if `scale` × `own` did not vote so.
+    """Each row's residual and Hessian along `direction`, without `scale` × `replaced`'s vote.
 
     The loss is flat on rows that a heavy rule settles, yet they would suffer if it left them. So
-    their curvature is that of a chord over a good part of its weight, where that is more.
+    their Hessian is taken from a chord over a good part of its weight, where that is more.
     """
-    count, whole, shared = len(weights), splat(0.0), splat(0.0)
+    count, hessian_sum, cross_sum = len(weights), splat(0.0), splat(0.0)
     reach = min(_CHORD * scale, 20.0)
     for row in range(0, count, LANES):
-        descent, mean, square, odds = splat(0.0), splat(0.0), splat(0.0), splat(1.0)
-        shift = if_above(load(own, row), 0.5, -reach, reach)
+        residual, mean, square, odds = splat(0.0), splat(0.0), splat(0.0), splat(1.0)
+        shift = if_above(load(replaced, row), 0.5, -reach, reach)
         for label in range(len(direction)):
             if direction[label] > 0:
                 p = load(state.probabilities, label * count + row)
-                descent += direction[label] * load(state.residuals, label * count + row)
+                residual += direction[label] * load(state.residuals, label * count + row)
                 mean += direction[label] * p
                 square += direction[label] * direction[label] * p
                 odds += p * (exp2(shift * (direction[label] * LOG2_E)) - 1.0)
-        curvature = square - mean * mean
+        hessian = square - mean * mean
         if reach > 1:
             excess = log2(maximum(odds, 1e-9)) / LOG2_E - shift * mean
-            curvature = maximum(curvature, excess * (2 / (reach * reach)))
-        curvature *= load(weights, row)
-        whole += curvature
-        shared += curvature * load(own, row)
-        store(out, row, descent)
-        store(out, count + row, curvature)
-    whole_curvature = max(total(whole), 1e-12)
-    centre = total(shared) / whole_curvature
+            hessian = maximum(hessian, excess * (2 / (reach * reach)))
+        hessian *= load(weights, row)
+        hessian_sum += hessian
+        cross_sum += hessian * load(replaced, row)
+        store(out, row, residual)
+        store(out, count + row, hessian)
+    total_hessian = max(total(hessian_sum), 1e-12)
+    centre = total(cross_sum) / total_hessian
     for row in range(0, count, LANES):
-        store(out, row, load(out, row) + load(out, count + row) * (load(own, row) - centre) * scale)
-    return float(whole_curvature)
+        store(
+            out,
+            row,
+            load(out, row) + load(out, count + row) * (load(replaced, row) - centre) * scale,
+        )
+    return float(total_hessian)
 
 
 @kernel
@@ -98,10 +103,10 @@ def accumulate(bins: Any, prefix: Any, rows: Any, lift: Any, basis: Any, sums: A
     for row in range(len(prefix)):
         degree = prefix[row]
         if degree > 0:
-            curved = (
-                load_quad(basis, _CURVATURE * QUAD) + load_quad(basis, _SQUARED * QUAD) * degree
+            hessians = (
+                load_quad(basis, _HESSIAN * QUAD) + load_quad(basis, _SQUARED * QUAD) * degree
             )
-            amounts = load_quad(basis, _DESCENT * QUAD) * rows[0, row] + curved * rows[1, row]
+            amounts = load_quad(basis, _RESIDUAL * QUAD) * rows[0, row] + hessians * rows[1, row]
             amounts = (amounts + load_quad(basis, _LIFT * QUAD) * lift[row]) * degree
             for axis in range(bins.shape[1]):
                 at = bins[row, axis]
@@ -110,29 +115,29 @@ def accumulate(bins: Any, prefix: Any, rows: Any, lift: Any, basis: Any, sums: A
 
 @subroutine
 def _gain(
-    descent: float,
-    curvature: float,
+    residual: float,
+    hessian: float,
     squared: float,
     lift: float,
     mean: float,
     absent: Any,
     modes: int,
-    rating: Any,
+    scoring: Any,
     slope: int,
 ) -> tuple[float, int]:
     """A term's gain, and the best way for it to treat a missing reading.
 
-    A vote must be true as read: of the same sign as the lift, and as `slope` unless that is 0.
+    A vote must have the same sign as the lift, and as `slope` unless that is 0.
     """
     best, best_mode = -np.inf, 0
     for mode in range(modes):
         degree = mean if mode == 0 else mode - 1.0
-        g, h = descent + degree * absent[_DESCENT], curvature + degree * absent[_CURVATURE]
+        g, h = residual + degree * absent[_RESIDUAL], hessian + degree * absent[_HESSIAN]
         if g * (lift + degree * absent[_LIFT]) > 0 and g * slope >= 0:
-            centred = squared + degree * degree * absent[_SQUARED] - h * h / rating.whole_curvature
-            gain = 0.5 * g * g / (max(centred, 0.0) + 2 * rating.ridge)
-            gain -= rating.unit * MISSING_PRICE * (mode > 0) + (
-                rating.price_against if g < 0 else 0
+            centred = squared + degree * degree * absent[_SQUARED] - h * h / scoring.total_hessian
+            gain = 0.5 * g * g / (max(centred, 0.0) + 2 * scoring.ridge)
+            gain -= scoring.unit * MISSING_PRICE * (mode > 0) + (
+                scoring.price_against if g < 0 else 0
             )
             if gain > best:
                 best, best_mode = gain, mode
@@ -140,9 +145,9 @@ def _gain(
 
 
 @kernel
-def screen(grid: Any, sums: Any, rating: Any, gains: Any) -> None:
+def screen(grid: Any, sums: Any, scoring: Any, gains: Any) -> None:
     """Each axis's best gain from a crisp step or band, which ranks axes at little cost."""
-    either_way = rating.price_against < np.inf
+    either_way = scoring.price_against < np.inf
     for axis in range(len(gains)):
         first, last = np.uintp(grid.bin_starts[axis]), np.uintp(grid.bin_starts[axis + 1] - 1)
         best = 0.0
@@ -153,13 +158,16 @@ def screen(grid: Any, sums: Any, rating: Any, gains: Any) -> None:
                 at = np.uintp(last - 1 - step if turn else first + step)
                 if sign * band_g <= 0:
                     band_g = band_h = band_q = 0.0
-                g, band_g = g + sums[at, _DESCENT], band_g + sums[at, _DESCENT]
-                h, band_h = h + sums[at, _CURVATURE], band_h + sums[at, _CURVATURE]
+                g, band_g = g + sums[at, _RESIDUAL], band_g + sums[at, _RESIDUAL]
+                h, band_h = h + sums[at, _HESSIAN], band_h + sums[at, _HESSIAN]
                 q, band_q = q + sums[at, _SQUARED], band_q + sums[at, _SQUARED]
-                for descent, shared, own in ((g, h, q), (band_g, band_h, band_q)):
-                    curvature = max(own - shared * shared / rating.whole_curvature, 0) + _SHRINKAGE
-                    if (descent > 0 or either_way) and descent * descent > 2 * best * curvature:
-                        best = descent * descent / (2 * curvature)
+                for residual, cross_sum, replaced in ((g, h, q), (band_g, band_h, band_q)):
+                    hessian = (
+                        max(replaced - cross_sum * cross_sum / scoring.total_hessian, 0)
+                        + _SHRINKAGE
+                    )
+                    if (residual > 0 or either_way) and residual * residual > 2 * best * hessian:
+                        best = residual * residual / (2 * hessian)
         gains[axis] = best
 
 
@@ -167,7 +175,7 @@ def screen(grid: Any, sums: Any, rating: Any, gains: Any) -> None:
 def choose(
     grid: Any,
     sums: Any,
-    rating: Any,
+    scoring: Any,
     slopes: Any,
     work: Any,
     wanted: Any,
@@ -185,14 +193,14 @@ def choose(
                 sums[first : last + 1],
                 grid.points[first:last],
                 modes,
-                rating,
+                scoring,
                 choice,
                 members[first:last],
             )
         else:
             _sum_ramps(grid, axis, sums, work)
             gains[axis] = _best_shape(
-                grid, axis, work[1], sums[last], modes, rating, slopes[axis], choice
+                grid, axis, work[1], sums[last], modes, scoring, slopes[axis], choice
             )
 
 
@@ -225,12 +233,12 @@ def _sum_ramps(grid: Any, axis: int, sums: Any, work: Any) -> None:
 
 @subroutine
 def _best_shape(
-    grid: Any, axis: int, ramps: Any, absent: Any, modes: int, rating: Any, slope: int, choice: Any
+    grid: Any, axis: int, ramps: Any, absent: Any, modes: int, scoring: Any, slope: int, choice: Any
 ) -> float:
     """Try every ramp both ways, every coarse band, and bands with the best ramp as a side."""
     start, coarse = grid.ramp_starts[axis], grid.kinds[axis, 0]
     count = grid.ramp_starts[axis + 1] - start
-    ends, facts = grid.ramps[start:], grid.ramp_facts[start:]
+    ends, stats = grid.ramps[start:], grid.ramp_stats[start:]
     best, sharpest, anchor = -np.inf, -np.inf, 0
     for turn in range(coarse + 1 if slope == 0 else 2):
         partner = turn if turn < coarse else anchor
@@ -245,66 +253,66 @@ def _best_shape(
                 continue
             up, down = ramps[np.uintp(rise)], ramps[np.uintp(fall)]
             gain, mode = _gain(
-                up[_DESCENT] - down[_DESCENT],
-                up[_CURVATURE] - down[_CURVATURE],
+                up[_RESIDUAL] - down[_RESIDUAL],
+                up[_HESSIAN] - down[_HESSIAN],
                 up[QUAD + _SQUARED] - 2 * down[_SQUARED] + down[QUAD + _SQUARED],
                 up[_LIFT] - down[_LIFT],
-                facts[rise, 1] - facts[fall, 1],
+                stats[rise, 1] - stats[fall, 1],
                 absent,
                 modes,
-                rating,
+                scoring,
                 slope * (int(rise >= 2) - int(fall >= 2)),
             )
             if other < 2 and (mode == 0 or rise == fall == ALWAYS):
                 continue  # a constant
             if not band and gain > sharpest:
                 sharpest, anchor = gain, other
-            price = facts[rise, 0] + facts[fall, 0]
-            gain -= rating.unit * (price / 2 + rating.band_price if band else price)
+            price = stats[rise, 0] + stats[fall, 0]
+            gain -= scoring.unit * (price / 2 + scoring.band_price if band else price)
             if gain > best:
                 best, choice[0], choice[1], choice[2] = gain, rise, fall, mode
     return best
 
 
 @subroutine
-def _best_set(sums: Any, points: Any, modes: int, rating: Any, choice: Any, members: Any) -> float:
+def _best_set(sums: Any, points: Any, modes: int, scoring: Any, choice: Any, members: Any) -> float:
     count, present = len(points), 0
     for at in range(count):
         present += points[at, 2] > 0
-    best, best_side, best_bar = -np.inf, 1, np.inf
+    best, best_side, best_threshold = -np.inf, 1, np.inf
     for turn in range(-1, min(count, _THRESHOLDS) + 1):
         for side in (1, -1):
             if turn < 0:  # the empty set and the full one, for missing readings alone
-                bar = side * np.inf
+                threshold = side * np.inf
             elif turn < min(count, _THRESHOLDS):
-                bar = side * _rate(sums[turn * count // min(count, _THRESHOLDS)])
+                threshold = side * _newton_step(sums[turn * count // min(count, _THRESHOLDS)])
             else:
-                bar = -np.inf
+                threshold = -np.inf
                 for at in range(count):
-                    bar = max(bar, side * _rate(sums[at]))
-            descent = curvature = squared = lift = mean = 0.0
+                    threshold = max(threshold, side * _newton_step(sums[at]))
+            residual = hessian = squared = lift = mean = 0.0
             size = 0
             for at in range(count):
-                if points[at, 2] > 0 and side * _rate(sums[at]) >= bar:
-                    descent += sums[at, _DESCENT]
-                    curvature += sums[at, _CURVATURE]
+                if points[at, 2] > 0 and side * _newton_step(sums[at]) >= threshold:
+                    residual += sums[at, _RESIDUAL]
+                    hessian += sums[at, _HESSIAN]
                     squared += sums[at, _SQUARED]
                     lift += sums[at, _LIFT]
                     mean += points[at, 2]
                     size += 1
             gain, mode = _gain(
-                descent, curvature, squared, lift, mean, sums[count], modes, rating, 0
+                residual, hessian, squared, lift, mean, sums[count], modes, scoring, 0
             )
             if (size == 0 and mode != 2) or (size == present and mode != 1):
                 continue
             if 0 < size < present and min(mean, 1 - mean) < points[0, 3]:
                 continue
-            gain -= rating.unit * set_price(present, size)
+            gain -= scoring.unit * set_price(present, size)
             if gain > best:
-                best, best_side, best_bar, choice[2] = gain, side, bar, mode
+                best, best_side, best_threshold, choice[2] = gain, side, threshold, mode
     inside = 0
     for at in range(count):
-        members[at] = points[at, 2] > 0 and best_side * _rate(sums[at]) >= best_bar
+        members[at] = points[at, 2] > 0 and best_side * _newton_step(sums[at]) >= best_threshold
         inside += members[at]
     for at in range(count):
         if points[at, 2] == 0:  # categories with no rows go with the many
@@ -313,5 +321,5 @@ def _best_set(sums: Any, points: Any, modes: int, rating: Any, choice: Any, memb
 
 
 @subroutine
-def _rate(sums: Any) -> float:
-    return float(sums[_DESCENT] / (sums[_SQUARED] + _SHRINKAGE))
+def _newton_step(sums: Any) -> float:
+    return float(sums[_RESIDUAL] / (sums[_SQUARED] + _SHRINKAGE))

@@ -1,4 +1,8 @@
-"""The axes that the scan searches, and the ramps that it tries, as its kernels read them."""
+"""The ramps that the scan tries on each axis, packed into arrays for its kernels.
+
+Coarse ramps run between any two of a few evenly spaced knots, and may pair up into bands. Fine
+ramps are a few bins wide, and find sharp thresholds.
+"""
 
 import math
 from functools import cache
@@ -30,7 +34,7 @@ class Grid(NamedTuple):
     """[bins, (edge, centre, mass, the least mass that a set may tell apart)]"""
     ramps: NDArray[np.intp]
     """[ramps, (first edge, last edge)]"""
-    ramp_facts: Floats
+    ramp_stats: Floats
     """[ramps, (price, mean degree)]"""
 
     def ends(self, axis: int, ramp: int) -> tuple[float, float]:
@@ -42,10 +46,10 @@ class Grid(NamedTuple):
         return self.points.item(first, 0), self.points.item(last, 0)
 
 
-def grid_of(axes: list[Axis], words: Vocabulary, knots: int, rows: int) -> Grid:
+def grid_of(axes: list[Axis], vocabulary: Vocabulary, knots: int, rows: int) -> Grid:
     bin_starts = np.cumsum([0, *(len(axis.mass) + 1 for axis in axes)])
     bins, points = np.zeros((rows, len(axes)), np.uint32), np.zeros((bin_starts[-1], 4))
-    kinds, ramps, facts = np.empty((len(axes), 2), np.intp), [], []
+    kinds, ramps, stats = np.empty((len(axes), 2), np.intp), [], []
     for index, (axis, start) in enumerate(zip(axes, bin_starts, strict=False)):
         bins[: len(axis.bins), index] = (start + axis.bins) * QUAD
         own = points[start : start + len(axis.mass)]
@@ -56,10 +60,10 @@ def grid_of(axes: list[Axis], words: Vocabulary, knots: int, rows: int) -> Grid:
         pairs = np.array([*dict.fromkeys([*coarse, *fine])], np.intp).reshape(-1, 2)
         low, high = axis.edges[pairs.T][:, :, None]
         means = (((axis.centres - low) / (high - low)).clip(0, 1) * axis.mass).sum(axis=1)
-        prices = words.steepness_price(np.diff(axis.places[pairs])[:, 0])
+        prices = vocabulary.steepness_price(np.diff(axis.positions[pairs])[:, 0])
         ramps.append(np.vstack([[0, 0], [0, 0], pairs]))
-        facts.append(np.vstack([[0, 1], [0, 0], np.column_stack([prices, means])]))
-        kinds[index] = 2 + len(coarse) if axis.numeric else -1, axis.missing_tells
+        stats.append(np.vstack([[0, 1], [0, 0], np.column_stack([prices, means])]))
+        kinds[index] = 2 + len(coarse) if axis.numeric else -1, axis.missing_is_informative
     ramp_starts = np.cumsum([0, *map(len, ramps)])
     empty = [np.empty((0, 2), np.intp)]
     return Grid(
@@ -69,14 +73,14 @@ def grid_of(axes: list[Axis], words: Vocabulary, knots: int, rows: int) -> Grid:
         kinds,
         points,
         np.vstack(empty + ramps),
-        np.vstack([np.empty((0, 2)), *facts]),
+        np.vstack([np.empty((0, 2)), *stats]),
     )
 
 
 def coarse_knots(axis: Axis, count: int) -> list[int]:
-    """The edges nearest to even places, a little inside the ends, where outliers lie."""
+    """The edges nearest to even positions, a little inside the ends, where outliers lie."""
     wanted = np.linspace(0.002, 0.998, count)
-    return sorted(set(abs(axis.places - wanted[:, None]).argmin(axis=1).tolist()))
+    return sorted(set(abs(axis.positions - wanted[:, None]).argmin(axis=1).tolist()))
 
 
 @cache

@@ -13,8 +13,8 @@ from fuzzc.errors import FuzzcError
 from fuzzc.model import monotone
 from fuzzc.model.dataset import Dataset
 from fuzzc.model.types import CategoryTerm, Condition, Feature, Interval, Model, Rule, Term, Vote
-from fuzzc.training.refinement.objective import Inherited
-from fuzzc.training.refinement.vocabulary import Conjunction, Given, Vocabulary
+from fuzzc.training.refinement.objective import InheritedRule
+from fuzzc.training.refinement.vocabulary import Conjunction, InheritedTerm, Vocabulary
 
 _UNCHANGED = 0.03
 """A weight that moves by less than this share keeps its old interval."""
@@ -22,14 +22,16 @@ _UNCHANGED = 0.03
 
 def carried_over(old: Model, data: Dataset) -> Model:
     """The old rules and terms on the features and classes of `data`, which extend the old ones."""
-    places = {feature.name: index for index, feature in enumerate(data.features)}
+    positions = {feature.name: index for index, feature in enumerate(data.features)}
     known = {feature.name: feature for feature in old.features}
-    if not known.keys() <= places.keys() or data.classes[: len(old.classes)] != old.classes:
+    if not known.keys() <= positions.keys() or data.classes[: len(old.classes)] != old.classes:
         raise FuzzcError("the rows were not read with the features and classes of the old model")
     features = tuple(_carried_feature(known.get(new.name, new), new) for new in data.features)
 
     def moved(rule: Rule) -> Rule:
-        conditions = (Condition(places[old.features[f].name], term) for f, term in rule.conditions)
+        conditions = (
+            Condition(positions[old.features[f].name], term) for f, term in rule.conditions
+        )
         return replace(rule, conditions=tuple(sorted(conditions)))
 
     # A decision that was set to meet a goal is set afresh. One that was written by hand stays.
@@ -71,18 +73,24 @@ def obedient(old: Model) -> Model:
     return kept
 
 
-def given_terms(old: Model) -> list[Given]:
+def inherited_terms(old: Model) -> list[InheritedTerm]:
     return [
-        Given(index, term) for index, feature in enumerate(old.features) for term in feature.terms
+        InheritedTerm(index, term)
+        for index, feature in enumerate(old.features)
+        for term in feature.terms
     ]
 
 
-def inherited_rules(old: Model, words: Vocabulary) -> dict[Conjunction, Inherited]:
+def inherited_rules(old: Model, vocabulary: Vocabulary) -> dict[Conjunction, InheritedRule]:
     """By their conditions, in log odds. Rules with the same conditions are one."""
-    found: dict[Conjunction, Inherited] = {(): Inherited(*np.zeros((2, len(old.classes))))}
+    found: dict[Conjunction, InheritedRule] = {(): InheritedRule(*np.zeros((2, len(old.classes))))}
     for rule in old.rules:
-        terms = tuple(sorted(words.number(Given(c.feature, old.term(c))) for c in rule.conditions))
-        weights, locked = found.setdefault(terms, Inherited(*np.zeros((2, len(old.classes)))))
+        terms = tuple(
+            sorted(
+                vocabulary.number(InheritedTerm(c.feature, old.term(c))) for c in rule.conditions
+            )
+        )
+        weights, locked = found.setdefault(terms, InheritedRule(*np.zeros((2, len(old.classes)))))
         for then, weight in rule.votes:
             weights[then] += old.sharpness * sum(weight) / 2
             locked[then] += rule.locked * old.sharpness * sum(weight) / 2

@@ -16,8 +16,8 @@ from fuzzc.training.simd import LANES, exp2, load, log2, maximum, splat, store, 
 
 BLOCK = 512
 """Rows are taken in blocks, which stay in cache and keep float32 sums short."""
-_CURVED_BLOCK = 128
-_FLAT = 2e-4
+_HESSIAN_BLOCK = 128
+_SATURATED = 2e-4
 """Rows whose probability of a class is this close to 0 or 1 add nothing to its Hessian."""
 LOG2_E = math.log2(math.e)
 
@@ -43,10 +43,10 @@ class State(NamedTuple):
     probabilities: NDArray[np.float32]
     """[classes, rows]"""
     residuals: NDArray[np.float32]
-    """[classes, rows]: targets less probabilities, weighted; the loss's descent in each score."""
+    """[classes, rows]: weighted targets less probabilities, which is the negative gradient."""
 
 
-class Curvature(NamedTuple):
+class InverseHessian(NamedTuple):
     blocks: NDArray[np.intp]
     """[classes, (first, last + 1)]: the votes that those of a class interact with."""
     inverse: NDArray[np.float64]
@@ -106,19 +106,19 @@ def log_loss(
     return loss
 
 
-def scratch_for(curvature: Curvature) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
-    rows = curvature.inverse.shape[1] + 6
-    return np.empty(_CURVED_BLOCK // LANES, np.intp), np.zeros((rows, _CURVED_BLOCK), np.float32)
+def scratch_for(inverse_hessian: InverseHessian) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+    rows = inverse_hessian.inverse.shape[1] + 6
+    return np.empty(_HESSIAN_BLOCK // LANES, np.intp), np.zeros((rows, _HESSIAN_BLOCK), np.float32)
 
 
 @kernel
-def couple(
+def add_hessian(
     weights: Any,
     votes: Any,
     state: Any,
     blocks: Any,
     columns: Any,
-    others: Any,
+    candidates: Any,
     triangular: bool,
     first_class: int,
     last_class: int,
@@ -126,22 +126,22 @@ def couple(
     out: Any,
     diagonal: Any,
 ) -> None:
-    """Add up the Hessian between `others`, which are votes of `columns`, and the fitted votes.
+    """Add up the Hessian between `candidates`, which are votes of `columns`, and the fitted votes.
 
-    `out` is [others, widest block], and `diagonal` is each of the others with itself. Only the rows
-    on which a class is in doubt matter to it, so those are gathered first.
+    `out` is [candidates, widest block], and `diagonal` each one's own. Only the rows
+    on which a class is uncertain matter to it, so those are gathered first.
     """
     probabilities, count = state.probabilities, len(weights)
     rows, work = scratch
     for label in range(first_class, last_class):
         low, high = blocks[label, 0], blocks[label, 1]
-        own, column_at = label * count, (len(work) - 1) * _CURVED_BLOCK
-        row = 0 if others.starts[label] < others.starts[label + 1] else count
+        own, column_at = label * count, (len(work) - 1) * _HESSIAN_BLOCK
+        row = 0 if candidates.starts[label] < candidates.starts[label + 1] else count
         while row < count:
             length = 0
-            while row < count and length < _CURVED_BLOCK:
+            while row < count and length < _HESSIAN_BLOCK:
                 p, weight = load(probabilities, own + row), load(weights, row)
-                if total(weight * (p * (1.0 - p) - _FLAT)) > 0:
+                if total(weight * (p * (1.0 - p) - _SATURATED)) > 0:
                     rows[length // LANES] = row
                     length += LANES
                 row += LANES
@@ -154,11 +154,11 @@ def couple(
                     factor *= same - load(probabilities, other + here)
                     store(
                         work,
-                        (vote - low) * _CURVED_BLOCK + at,
+                        (vote - low) * _HESSIAN_BLOCK + at,
                         factor * load(state.activations, source + here),
                     )
-            for index in range(others.starts[label], others.starts[label + 1]):
-                source, squares = others.rule[index] * count, splat(0.0)
+            for index in range(candidates.starts[label], candidates.starts[label + 1]):
+                source, squares = candidates.rule[index] * count, splat(0.0)
                 for at in range(0, length, LANES):
                     here = rows[at // LANES]
                     value, p = load(columns, source + here), load(probabilities, own + here)
@@ -171,13 +171,13 @@ def couple(
                 wanted = (index + 1 if triangular else high) - low
                 for vote in range(0, wanted, 4):
                     a, b, c, d = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
-                    base = vote * _CURVED_BLOCK
+                    base = vote * _HESSIAN_BLOCK
                     for at in range(0, length, LANES):
                         value = load(work, column_at + at)
                         a += value * load(work, base + at)
-                        b += value * load(work, base + _CURVED_BLOCK + at)
-                        c += value * load(work, base + 2 * _CURVED_BLOCK + at)
-                        d += value * load(work, base + 3 * _CURVED_BLOCK + at)
+                        b += value * load(work, base + _HESSIAN_BLOCK + at)
+                        c += value * load(work, base + 2 * _HESSIAN_BLOCK + at)
+                        d += value * load(work, base + 3 * _HESSIAN_BLOCK + at)
                     out[index, vote] += total(a)
                     out[index, vote + 1] += total(b)
                     out[index, vote + 2] += total(c)
@@ -185,9 +185,9 @@ def couple(
 
 
 @kernel
-def invert_blocks(curvature: Any, extra: Any) -> None:
+def invert_blocks(inverse_hessian: Any, extra: Any) -> None:
     """Turn the lower half of a Hessian, with `extra` on its diagonal, into its inverse."""
-    blocks, matrix = curvature
+    blocks, matrix = inverse_hessian
     for label in range(len(blocks)):
         low, high = blocks[label, 0], blocks[label, 1]
         if label == 0 or low != blocks[label - 1, 0]:
@@ -197,15 +197,17 @@ def invert_blocks(curvature: Any, extra: Any) -> None:
 
 
 @kernel
-def adapt(curvature: Any, others: Any, couplings: Any, replaced: Any, out: Any, work: Any) -> None:
-    """How the fitted votes would adapt to each of the `others`.
+def project_out(
+    inverse_hessian: Any, candidates: Any, couplings: Any, replaced: Any, out: Any, work: Any
+) -> None:
+    """Regress each of the `candidates` on the fitted votes, as a Schur complement does.
 
-    `out` is how much of its curvature they take over, and how far the vote that it would replace
-    falls for a unit of it.
+    `out` is how much of its Hessian they explain, and how far the vote that it would replace falls
+    for a unit of it.
     """
-    blocks, inverse = curvature
-    for index in range(len(others.then)):
-        low, high = blocks[others.then[index], 0], blocks[others.then[index], 1]
+    blocks, inverse = inverse_hessian
+    for index in range(len(candidates.then)):
+        low, high = blocks[candidates.then[index], 0], blocks[candidates.then[index], 1]
         size = np.uintp(high - low)
         for column in range(size):
             work[column] = 0

@@ -1,4 +1,9 @@
-"""Words for a learned term, which must not mislead a reader who sees only the words."""
+"""Name a learned term in words that do not mislead a reader who sees only the words.
+
+A steep ramp is named by its threshold, as in "above 254", and a band by its two. A ramp that most
+rows lie on is "the higher X is". Only a ramp between those gets a word such as "high", chosen by
+how much of the rows and of the range it excludes.
+"""
 
 import math
 from bisect import bisect
@@ -38,7 +43,7 @@ def shape_name(shape: Trapezoid, axis: Axis, readings: Floats, mean: float) -> s
     if not sloped and len(top) and not np.ptp(top) and (exact or len(axis.edges) == 2):
         return number(top[0])
     sides = [side for side in ((a, b), (c, d)) if math.isfinite(side[0])]
-    sharp = sloped < _SHARP and all(np.ptp(axis.place_of(side)) < _SHARP for side in sides)
+    sharp = sloped < _SHARP and all(np.ptp(axis.position_of(side)) < _SHARP for side in sides)
     if len(sides) == 2:
         if exact:
             return f"{number(top.min())} to {number(top.max())}"
@@ -54,7 +59,7 @@ def shape_name(shape: Trapezoid, axis: Axis, readings: Floats, mean: float) -> s
         return f"above {_middle(a, b)}" if rises else f"below {_middle(c, d)}"
     if ((readings >= sides[0][0]) & (readings <= sides[0][1])).mean() > _GRADUAL and sloped > 0.5:
         return HIGHER if rises else LOWER
-    middle = float(axis.place_of(sides[0]).mean())
+    middle = float(axis.position_of(sides[0]).mean())
     excluded = ((middle if rises else 1 - middle) + 2 * (1 - mean)) / 3
     return (_RISING if rises else _FALLING)[bisect(_LEVELS, excluded)]
 
@@ -64,14 +69,14 @@ def _middle(low: float, high: float) -> str:
     return number(round((low + high) / 2, 1 - math.ceil(math.log10((high - low) / 2))))
 
 
-def told_apart(terms: Sequence[Term], fixed: Sequence[Term]) -> tuple[Term, ...]:
+def with_distinct_names(terms: Sequence[Term], fixed: Sequence[Term]) -> tuple[Term, ...]:
     """Numeric terms of one name get the readings between which they change, unless `fixed`."""
     counts = Counter(term.name for term in terms)
 
-    def spelt_out(term: Term) -> Term:
+    def with_breakpoints(term: Term) -> Term:
         if not isinstance(term, NumericTerm) or counts[term.name] == 1 or term in fixed:
             return term
         changes = [point for point in term.lower if math.isfinite(point)]
         return replace(term, name=f"{term.name} ({number(changes[0])} to {number(changes[-1])})")
 
-    return tuple(map(spelt_out, terms))
+    return tuple(map(with_breakpoints, terms))

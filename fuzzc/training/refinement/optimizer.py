@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from fuzzc.model.reference import Floats
 from fuzzc.training.kernels import kernel, subroutine
-from fuzzc.training.refinement.likelihood import Curvature
+from fuzzc.training.refinement.likelihood import InverseHessian
 
 _MEMORY = 8
 _BACKTRACKS = 5
@@ -26,45 +26,50 @@ _LONGEST_STEP = 4.0
 class Problem(NamedTuple):
     evaluate: Callable[[Floats], tuple[float, Floats]]
     """The value and the gradient."""
-    curvature: Callable[[NDArray[np.bool_]], tuple[Curvature, Floats]]
+    inverse_hessian: Callable[[NDArray[np.bool_]], tuple[InverseHessian, Floats]]
     """At the point last evaluated, with some variables held: the inverse Hessian of the first
     variables, and its diagonal for the rest."""
     lower: Floats
     upper: Floats
-    renewal: int
+    hessian_interval: int
     """The steps for which one Hessian serves."""
     project: Callable[[Floats], Floats] | None = None
     """Keeps any constraints besides the bounds."""
 
 
 def minimize(
-    problem: Problem, point: Floats, tolerance: float, most_steps: int, bar: float = math.inf
+    problem: Problem, point: Floats, tolerance: float, most_steps: int, cutoff: float = math.inf
 ) -> tuple[Floats, float]:
     """The best point, which was the last evaluated, and its value; or infinity for a value as soon
-    as it clearly cannot get below `bar`."""
+    as it clearly cannot get below `cutoff`."""
     value, gradient = problem.evaluate(point)
     history, work = np.zeros((2, _MEMORY, len(point))), np.empty((2, max(len(point), _MEMORY)))
-    values, remembered, promised, stale = [value], 0, math.inf, True
+    values, pairs, predicted, restart = [value], 0, math.inf, True
     for steps in range(most_steps):
-        if stale or (steps % problem.renewal == 0 and promised > 10 * tolerance):
+        if restart or (steps % problem.hessian_interval == 0 and predicted > 10 * tolerance):
             held = np.where(gradient > 0, point <= problem.lower, point >= problem.upper)
-            blocks, diagonal = problem.curvature(held)
-            remembered *= problem.renewal > 1 and not stale
+            blocks, diagonal = problem.inverse_hessian(held)
+            pairs *= problem.hessian_interval > 1 and not restart
         step = np.empty_like(point)
-        _direction(gradient, held, history, remembered, blocks, diagonal, work, step)
-        promised = _bounded(point, problem.lower, problem.upper, gradient, held, blocks, step)
-        if abs(promised) < tolerance:
+        _two_loop(gradient, held, history, pairs, blocks, diagonal, work, step)
+        predicted = _clip_to_bounds(
+            point, problem.lower, problem.upper, gradient, held, blocks, step
+        )
+        if abs(predicted) < tolerance:
             break
-        if promised < 0:  # the remembered steps misled
-            stale = True
+        if predicted < 0:  # the remembered steps misled
+            restart = True
             continue
         recent = values[-3] - value if steps > 3 and len(values) > 2 else math.inf
-        if value - _PATIENCE * min(promised * (1 + (problem.renewal > 1)), recent) > bar:
+        if (
+            value - _PATIENCE * min(predicted * (1 + (problem.hessian_interval > 1)), recent)
+            > cutoff
+        ):
             return point, math.inf
         if recent < tolerance:
             break
         longest = abs(step).max()
-        if stale := longest > _LONGEST_STEP:
+        if restart := longest > _LONGEST_STEP:
             step *= _LONGEST_STEP / longest
         for _ in range(_BACKTRACKS):
             trial = np.minimum(np.maximum(point + step, problem.lower), problem.upper)
@@ -75,20 +80,20 @@ def minimize(
             step *= 0.3
         else:
             return point, problem.evaluate(point)[0]
-        history[0, remembered % _MEMORY] = trial - point
-        history[1, remembered % _MEMORY] = new_gradient - gradient
-        point, value, gradient, remembered = trial, new_value, new_gradient, remembered + 1
+        history[0, pairs % _MEMORY] = trial - point
+        history[1, pairs % _MEMORY] = new_gradient - gradient
+        point, value, gradient, pairs = trial, new_value, new_gradient, pairs + 1
         values.append(value)
     return point, value
 
 
 @kernel
-def _bounded(
-    point: Any, lower: Any, upper: Any, gradient: Any, held: Any, curvature: Any, step: Any
+def _clip_to_bounds(
+    point: Any, lower: Any, upper: Any, gradient: Any, held: Any, inverse_hessian: Any, step: Any
 ) -> float:
     """Hold each weight that the step would take past a bound at that bound, and let the rest of its
     block make up for it. Returns the fall that the step then promises."""
-    blocks, inverse = curvature
+    blocks, inverse = inverse_hessian
     for label in range(len(blocks)):
         low, high = blocks[label, 0], blocks[label, 1]
         while label == 0 or low != blocks[label - 1, 0]:
@@ -108,19 +113,19 @@ def _bounded(
                     step[vote] -= share * excess
                     for other in range(high - low):
                         inverse[vote, np.uintp(other)] -= share * inverse[worst, np.uintp(other)]
-    promised = 0.0
+    predicted = 0.0
     for index in range(len(step)):
-        promised -= step[index] * gradient[index] / 2
-    return promised
+        predicted -= step[index] * gradient[index] / 2
+    return predicted
 
 
 @kernel
-def _direction(
+def _two_loop(
     gradient: Any,
     held: Any,
     history: Any,
-    remembered: int,
-    curvature: Any,
+    pairs: int,
+    inverse_hessian: Any,
     diagonal: Any,
     work: Any,
     step: Any,
@@ -129,13 +134,13 @@ def _direction(
     size, slope, alphas = len(step), work[0], work[1]
     for index in range(size):
         slope[index] = 0 if held[index] else -gradient[index]
-    oldest = max(0, remembered - _MEMORY)
-    for age in range(remembered - 1, oldest - 1, -1):
+    oldest = max(0, pairs - _MEMORY)
+    for age in range(pairs - 1, oldest - 1, -1):
         moved, change = history[0, age % _MEMORY], history[1, age % _MEMORY]
-        alphas[age % _MEMORY] = alpha = _ratio(moved, slope, moved, change)
+        alphas[age % _MEMORY] = alpha = _over_curvature(moved, slope, moved, change)
         for index in range(size):
             slope[index] -= alpha * change[index]
-    blocks, inverse = curvature
+    blocks, inverse = inverse_hessian
     for index in range(size):
         slope[index] = 0 if held[index] else slope[index]
         step[index] = diagonal[index - len(inverse)] * slope[index] if index >= len(inverse) else 0
@@ -144,9 +149,9 @@ def _direction(
         for vote in range(low, high if label == 0 or low != blocks[label - 1, 0] else low):
             for other in range(low, high):
                 step[np.uintp(other)] += inverse[vote, np.uintp(other - low)] * slope[vote]
-    for age in range(oldest, remembered):
+    for age in range(oldest, pairs):
         moved, change = history[0, age % _MEMORY], history[1, age % _MEMORY]
-        alpha = alphas[age % _MEMORY] - _ratio(change, step, moved, change)
+        alpha = alphas[age % _MEMORY] - _over_curvature(change, step, moved, change)
         for index in range(size):
             step[index] += alpha * moved[index]
     for index in range(size):
@@ -154,7 +159,7 @@ def _direction(
 
 
 @subroutine
-def _ratio(a: Any, b: Any, moved: Any, change: Any) -> float:
+def _over_curvature(a: Any, b: Any, moved: Any, change: Any) -> float:
     """a · b over the curvature along a remembered step; 0, to skip it, if there is none."""
     above = below = 0.0
     for index in range(len(moved)):

@@ -1,7 +1,9 @@
-"""Add, edit and drop rules, and move their breakpoints, for as long as the cost falls.
+"""Stepwise search: add, edit and drop rules, and move their breakpoints, while the cost falls.
 
-Moves are only estimates, so each is fitted before it is taken. Those that hardly overlap are tried
-together, which is what makes a search for a hundred rules affordable.
+A round of `grow` adds the best new rules from a beam search, tries variants of the rules so far,
+tunes the breakpoints, and drops what no longer pays. The savings that `moves` gives are only
+estimates, so a move is fitted before it is taken. Moves that hardly overlap are fitted together,
+which is what makes a search for a hundred rules affordable.
 """
 
 import math
@@ -11,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzc.training.algebra import products
-from fuzzc.training.refinement.breakpoints import tuned
-from fuzzc.training.refinement.moves import Candidate, Move, Rater, beam_search, variants
+from fuzzc.training.refinement.breakpoints import with_tuned_breakpoints
+from fuzzc.training.refinement.candidates import Candidate, beam_search, variants
+from fuzzc.training.refinement.moves import Move, MoveEstimator
 from fuzzc.training.refinement.objective import Fit, Objective
 from fuzzc.training.refinement.scan import Scanner
 from fuzzc.training.refinement.vocabulary import Conjunction
@@ -21,6 +24,7 @@ _ADDITIONS_A_CLASS = 2
 _GROWTH = 0.4
 """A round may add this share of the rules so far, if that is more."""
 _TRIALS = 3
+"""How many failures are borne before giving up. More finds little, and slowly."""
 _OVERLAP = 0.3
 """The correlation past which two moves are not tried together."""
 _MOST_TOGETHER = 200
@@ -31,8 +35,9 @@ _LEAST_COST = 0.25
 """Of the labels' entropy. A lower cost counts as this, or polishing clean rules would not end."""
 _MOST_ROUNDS = 40
 _PASSES = 4
-"""Ratings of one pool of candidates. More saves scans, and takes staler moves."""
+"""How often one pool of candidates is estimated. More saves scans, but takes staler moves."""
 _FIRST_WEIGHT = 0.3
+"""The most that a new vote starts with."""
 _TUNING_STEPS = 15
 """For the breakpoints, each round."""
 SPARE_RULES = 3
@@ -43,12 +48,12 @@ class Search:
     def __init__(self, scanner: Scanner, depth: int, report: Callable[[int], None]) -> None:
         self.scanner, self.objective, self.depth = scanner, scanner.objective, depth
         self.report = report
-        self._rater: Rater | None = None
+        self._estimator: MoveEstimator | None = None
         self._failed: set[Candidate] = set()
 
-    def adopt(self, fit: Fit, offered: Sequence[Conjunction], limit: int) -> Fit:
-        """Take those of the offered rules that pay, best first, and improve on them."""
-        pool = [Candidate((), rule) for rule in offered]
+    def start_from(self, fit: Fit, seed_rules: Sequence[Conjunction], limit: int) -> Fit:
+        """Take those of the seed rules that pay, best first, and improve on them."""
+        pool = [Candidate((), rule) for rule in seed_rules]
         # Or a clean threshold would be pieced together from broad terms that only come near it.
         pool += beam_search(self.scanner, fit, depth=1)
         fit = self._take(fit, pool, limit, len(pool))
@@ -57,17 +62,17 @@ class Search:
     def grow(
         self,
         fit: Fit,
-        offered: Sequence[Conjunction],
+        seed_rules: Sequence[Conjunction],
         limit: int,
         until: Callable[[Fit], bool] = lambda _: False,
     ) -> Fit:
         """Alternate between new rules and better ones while either pays."""
         thorough, least_cost = False, _LEAST_COST * self.objective.entropy
         for _ in range(_MOST_ROUNDS):
-            before, count = fit, len(fit.rules) - 1
+            before, count = fit, fit.rule_count
             if count < limit:
                 pool = beam_search(self.scanner, fit, self.depth)
-                pool += [Candidate((), rule) for rule in offered]
+                pool += [Candidate((), rule) for rule in seed_rules]
                 more = max(_ADDITIONS_A_CLASS * (self.objective.classes - 1), int(_GROWTH * count))
                 fit = self._take(fit, pool, min(limit, count + more), 2 * _PASSES)
             fresh = [rule for rule in fit.rules[1:] if thorough or rule not in before.rules]
@@ -76,25 +81,25 @@ class Search:
             stalled = before.cost - fit.cost < _LEAST_PROGRESS * max(fit.cost, least_cost)
             if (stalled and thorough) or until(fit):
                 break
-            thorough = stalled or len(fit.rules) - 1 <= count + _GROWTH * count / 2
+            thorough = stalled or fit.rule_count <= count + _GROWTH * count / 2
         return fit
 
-    def cramp(self, fit: Fit, offered: Sequence[Conjunction], limit: int) -> Fit:
+    def fit_within(self, fit: Fit, seed_rules: Sequence[Conjunction], limit: int) -> Fit:
         """The best fit within `limit`, found by growing a little past it and shrinking back."""
-        best = fit = self.grow(self.shrink(fit, limit), offered, limit)
+        best = fit = self.grow(self.shrink(fit, limit), seed_rules, limit)
         for _ in range(_TRIALS):
-            fit = self.shrink(self.grow(best, offered, limit + SPARE_RULES), limit)
+            fit = self.shrink(self.grow(best, seed_rules, limit + SPARE_RULES), limit)
             if fit.cost > best.cost - self.objective.tolerance:
                 break
             best = fit
         return best
 
-    def squeeze(self, fit: Fit) -> Fit:
+    def simplify(self, fit: Fit) -> Fit:
         """After prices have risen: fewer and shorter rules, which make up for each other."""
         return self._polish(self.prune(fit))
 
-    def turn(self, fit: Fit) -> Fit:
-        """With two classes, a rule of one condition can as well speak for the other class."""
+    def negate_majority_rules(self, fit: Fit) -> Fit:
+        """With two classes, restate "if A then common" as "if not A then rare" where that pays."""
         for rule in fit.rules if self.objective.classes == 2 else ():
             opposite = self.objective.vocabulary.opposite(rule[0]) if len(rule) == 1 else None
             start = fit.by_rule()
@@ -106,8 +111,8 @@ class Search:
                 start[()] = intercepts - intercepts[weights.argmax()]
                 is_twin = (opposite,) in start  # the two only split one weight
                 start[(opposite,)] = start.get((opposite,), 0) + weights[::-1]
-                turned = self.objective.fit(start)
-                fit = turned if is_twin or turned.cost < fit.cost else fit
+                negated = self.objective.fit(start)
+                fit = negated if is_twin or negated.cost < fit.cost else fit
         return fit
 
     def merge(self, fit: Fit, patterns: Iterable[Conjunction]) -> Fit:
@@ -118,17 +123,17 @@ class Search:
             for rule in fit.rules
             if set(each) < set(rule)
         ]
-        return self.prune(self._take(fit, pool, len(fit.rules) - 1, _PASSES))
+        return self.prune(self._take(fit, pool, fit.rule_count, _PASSES))
 
     def prune(self, fit: Fit) -> Fit:
         """Drop the rules that do not pay."""
         self._failed.clear()
-        while moves := self._untried(self._rate(fit).drops()):
+        while moves := self._untried(self._estimates(fit).drops()):
             fit = self._attempt(fit, moves) or fit
         return fit
 
     def tune(self, fit: Fit) -> Fit:
-        moved = tuned(self.objective, fit, _TUNING_STEPS)
+        moved = with_tuned_breakpoints(self.objective, fit, _TUNING_STEPS)
         return moved if moved.cost < fit.cost - self.objective.tolerance else fit
 
     def _polish(self, fit: Fit) -> Fit:
@@ -136,11 +141,11 @@ class Search:
 
     def shrink(self, fit: Fit, limit: int) -> Fit:
         """Drop the least useful rules a few at a time, letting the others make up for them."""
-        while (excess := len(fit.rules) - 1 - limit) > 0:
-            cheapest = sorted(self._rate(fit).drops(), key=lambda move: -move.saving)
+        while (excess := fit.rule_count - limit) > 0:
+            cheapest = sorted(self._estimates(fit).drops(), key=lambda move: -move.saving)
             if not cheapest:
                 break
-            together = self._together(fit, cheapest[: 1 + excess // 2])
+            together = self._independent(fit, cheapest[: 1 + excess // 2])
             trials = [together] if len(together) > 1 else [[move] for move in cheapest[:_TRIALS]]
             fit = min((self._apply(fit, trial) for trial in trials), key=lambda each: each.cost)
             fit = self.tune(self._edit(fit, fit.rules[1:]))
@@ -149,20 +154,20 @@ class Search:
     def _edit(self, fit: Fit, rules: Sequence[Conjunction]) -> Fit:
         """Edit each of `rules`, and those that change once more."""
         for _ in range(2):
-            if not (rules := [rule for rule in rules if self._rate(fit).is_free(rule)]):
+            if not (rules := [rule for rule in rules if self._estimates(fit).is_free(rule)]):
                 break
             before, pool = fit, variants(self.scanner, fit, rules, self.depth)
             pool += [Candidate(rule, rule) for rule in fit.rules[1:] if self.objective.classes > 2]
-            fit = self._take(fit, pool, len(fit.rules) - 1, _PASSES)
+            fit = self._take(fit, pool, fit.rule_count, _PASSES)
             rules = [rule for rule in fit.rules if rule not in before.rules]
         return fit
 
     def _take(self, fit: Fit, pool: list[Candidate], limit: int, passes: int) -> Fit:
-        """Take the best candidates, rating the good ones again after each change."""
+        """Take the best candidates, estimating the good ones again after each change."""
         for _ in range(passes):
-            room = limit + 1 - len(fit.rules)
+            room = limit - fit.rule_count
             pool = [candidate for candidate in pool if candidate.old or room > 0]
-            moves = self._untried(self._rate(fit).moves(pool) if pool else [])
+            moves = self._untried(self._estimates(fit).moves(pool) if pool else [])
             changed = self._attempt(fit, moves, room) if moves else None
             if changed is None:
                 break
@@ -176,20 +181,20 @@ class Search:
 
     def _attempt(self, fit: Fit, ranked: list[Move], room: int = 0) -> Fit | None:
         """The fit after the best moves that lower its cost: many together, or else one."""
-        bar, together = fit.cost - self.objective.tolerance, self._together(fit, ranked, room)
+        cutoff, together = fit.cost - self.objective.tolerance, self._independent(fit, ranked, room)
         sizes = (len(together) // 3**step for step in range(5))
         trials = [together[:size] for size in sizes if size > 1]
         least = 2 * self.objective.precision(fit.cost)
         for trial in trials + [[move] for move in ranked[:_TRIALS]]:
-            worth_a_fit = sum(move.saving for move in trial) > least
-            if worth_a_fit and (changed := self._apply(fit, trial, bar)).cost < bar:
-                self.report(len(changed.rules) - 1)
+            is_promising = sum(move.saving for move in trial) > least
+            if is_promising and (changed := self._apply(fit, trial, cutoff)).cost < cutoff:
+                self.report(changed.rule_count)
                 return changed
             if len(trial) == 1:
                 self._failed.add(Candidate(trial[0].old, trial[0].new))
         return None
 
-    def _together(self, fit: Fit, ranked: list[Move], room: int = 0) -> list[Move]:
+    def _independent(self, fit: Fit, ranked: list[Move], room: int = 0) -> list[Move]:
         """The best move, and each further one that overlaps with none before it."""
         firsts: dict[object, Move] = {}
         for move in ranked:
@@ -197,39 +202,39 @@ class Search:
         ranked = list(firsts.values())[:_MOST_TOGETHER]
         if len(ranked) < 2:
             return ranked
-        clashes = _clashes(self.objective, fit, ranked)
+        overlapping = _overlapping(self.objective, fit, ranked)
         chosen, blocked, news = [], np.zeros(len(ranked), dtype=bool), set()
         for place, move in enumerate(ranked):
             if not blocked[place] and move.new not in news and (move.old or room > 0):
                 chosen.append(move)
-                blocked |= clashes[place]
+                blocked |= overlapping[place]
                 news |= {move.new} - {()}
                 room -= not move.old
         return chosen
 
-    def _apply(self, fit: Fit, moves: list[Move], bar: float = math.inf) -> Fit:
+    def _apply(self, fit: Fit, moves: list[Move], cutoff: float = math.inf) -> Fit:
         start = fit.by_rule()
         for move in moves:
             old = start.pop(move.old) if move.old else 0
             if move.new:
                 # The estimate had the other weights adapt; without that a large one overshoots.
                 start[move.new] = np.minimum(move.weights, old + _FIRST_WEIGHT)
-        return self.objective.fit(start, bar)
+        return self.objective.fit(start, cutoff)
 
-    def _rate(self, fit: Fit) -> Rater:
-        if self._rater is None or self._rater.fit is not fit:
-            self._rater = Rater(self.objective, fit)
-        return self._rater
+    def _estimates(self, fit: Fit) -> MoveEstimator:
+        if self._estimator is None or self._estimator.fit is not fit:
+            self._estimator = MoveEstimator(self.objective, fit)
+        return self._estimator
 
 
-def _clashes(objective: Objective, fit: Fit, moves: list[Move]) -> NDArray[np.bool_]:
-    """[moves, moves]: whether two would shift the same classes on the same rows in doubt."""
+def _overlapping(objective: Objective, fit: Fit, moves: list[Move]) -> NDArray[np.bool_]:
+    """[moves, moves]: whether two would shift the same classes on the same uncertain rows."""
     squares = (fit.state.probabilities**2).sum(axis=0)
     rows = slice(None, None, 1 + len(squares) // _OVERLAP_ROWS)
-    doubt = (objective.loss.targets.weights * (1 - squares))[rows] + 1e-9
+    uncertainty = (objective.loss.targets.weights * (1 - squares))[rows] + 1e-9
     columns = objective.vocabulary.activations([move.new or move.old for move in moves])[:, rows]
-    columns -= (columns * doubt).sum(axis=1, keepdims=True) / doubt.sum()
-    columns *= np.sqrt(doubt)
+    columns -= (columns * uncertainty).sum(axis=1, keepdims=True) / uncertainty.sum()
+    columns *= np.sqrt(uncertainty)
     weights = fit.by_rule()
     votes = np.array([move.weights + (weights[move.old] if move.old else 0) for move in moves])
     votes -= votes.mean(axis=1, keepdims=True)

@@ -1,41 +1,46 @@
-"""Find what the rows of a log, or of a few groups, are worth as evidence.
+"""Find the effective sample size of a log, or of a few groups, by cross-validation.
 
-A day of readings a minute apart may hold a few situations, and rules that fit it closely then fail
-on the next day. Or every row may tell something new. No formula says which, so the search is run
-with the rows counting for more and more, and each result is scored on whole runs or groups that it
-did not see. The worth that does best there is the one that training uses.
+A day of readings a minute apart may hold only a few situations, and rules that fit it closely then
+fail on the next day. Or every row may tell something new. No formula says which. So all the rows'
+weights are scaled by one factor, which tempers the likelihood against the penalties. The search
+runs with ever larger factors, each going on from the last, and is scored on whole runs or groups
+that it did not see. The factor that does best there is the one that training uses.
 """
 
 import logging
 import math
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fuzzc.model import reference
 from fuzzc.model.dataset import Dataset
+from fuzzc.model.reference import Floats
 from fuzzc.model.types import Model
 from fuzzc.training.dependence import serial_correlation
 from fuzzc.training.folds import whole_folds
-from fuzzc.training.kernels import Spread
-from fuzzc.training.refinement.refine import Refinement
+from fuzzc.training.kernels import ParallelMap
+from fuzzc.training.refinement.regression import RuleRegression
 from fuzzc.training.settings import Progress, Settings, no_progress
 
 _FOLDS = 4
-_FACTOR = 4
-"""Between one worth that is tried and the next."""
+_SCALE_STEP = 4
+"""From one factor that is tried to the next. A smaller step is finer, and slower."""
 _LEAST_ROWS_A_CLASS = 25
 _LEAST_ROWS_OF_THE_RAREST = 20
 _CLEARLY_WORSE = 1.03
 """An error this many times the best so far ends the trials."""
-_CAUTION = 1.0
-"""In standard errors over the folds, by how much more worth must do better on a log. A held-out
-run lies between others that training saw, but the future lies beyond them all."""
 _TIMED_FROM = 0.2
 """The serial correlation below which rows with a time are independent all the same."""
 _log = logging.getLogger(__name__)
+
+
+class _Fold(NamedTuple):
+    regression: RuleRegression
+    held_out: Dataset
 
 
 def validation_folds(data: Dataset) -> NDArray[np.intp] | None:
@@ -48,41 +53,29 @@ def validation_folds(data: Dataset) -> NDArray[np.intp] | None:
     return None if folds is None else folds.of_row
 
 
-def worth_of(
+def validated_weight_scale(
     start: Model,
     data: Dataset,
     is_log: bool,
     settings: Settings,
-    spread: Spread,
+    parallel_map: ParallelMap,
     progress: Progress,
 ) -> float:
-    """The share of their weight that the rows count for. `data.groups` are the validation folds."""
+    """The factor on the rows' weights, at most 1. `data.groups` are the validation folds."""
     totals = data.class_totals[data.class_totals > 0]
     least = max(_LEAST_ROWS_A_CLASS / totals.mean(), _LEAST_ROWS_OF_THE_RAREST / totals.min())
-    worths = [w for w in (_FACTOR ** -np.arange(12.0)[::-1]).tolist() if w >= least]
-    if data.groups is None or len(worths) < 2:
+    scales = [s for s in (_SCALE_STEP ** -np.arange(12.0)[::-1]).tolist() if s >= least]
+    if len(scales) < 2 or not (folds := _folds(start, data, replace(settings, max_rules=None))):
         return 1.0
-    trials, caution = [], _CAUTION * is_log
-    for test in (data.groups == fold for fold in np.unique(data.groups)):
-        rows = data.take(data.apart_from(test))
-        # A class that training lacks is missed at any worth, and tells them no further apart.
-        held_out = data.take(test & (rows.class_totals > 0)[data.y])
-        if np.count_nonzero(rows.class_totals) > 1 and len(held_out.y):
-            unlimited = replace(settings, max_rules=None)
-            trials.append((Refinement(start, rows, unlimited, map, no_progress), held_out))
 
-    best, least_error, bar, best_errors = 1.0, np.inf, np.inf, None
-    for done, worth in enumerate(worths if trials else ()):
-        progress("validating", done, len(worths))
-        errors = np.array(list(spread(partial(_error, worth), trials)))
-        _log.debug("worth %g: errors %s", worth, errors)
-        if not is_log and best_errors is not None:
-            # A few groups differ so much that less worth must win by more than chance.
-            bar = least_error + (errors - best_errors).std() / math.sqrt(max(len(errors) - 1, 1))
-        if errors.mean() <= bar:
-            best, least_error, best_errors = worth, errors.mean(), errors
-            bar = least_error - caution * errors.std() / math.sqrt(max(len(errors) - 1, 1))
-        elif errors.mean() > _CLEARLY_WORSE * least_error:
+    best, best_errors = 1.0, None
+    for done, scale in enumerate(scales):
+        progress("validating", done, len(scales))
+        errors = np.array(list(parallel_map(partial(_brier_score, scale), folds)))
+        _log.debug("weight scale %g: errors %s", scale, errors)
+        if best_errors is None or errors.mean() <= _error_to_beat(best_errors, errors, is_log):
+            best, best_errors = scale, errors
+        elif errors.mean() > _CLEARLY_WORSE * best_errors.mean():
             break
     if best < 1:
         _log.info(
@@ -93,10 +86,37 @@ def worth_of(
     return best
 
 
-def _error(worth: float, trial: tuple[Refinement, Dataset]) -> float:
-    """The Brier score, which a few confident mistakes do not decide as they would the log loss."""
-    refinement, held_out = trial
-    refinement.grow(worth)
-    misses = reference.predict_proba(refinement.model(), held_out.x)
-    misses[np.arange(len(misses)), held_out.y] -= 1
-    return float(np.average((misses**2).sum(axis=1), weights=held_out.weights))
+def _folds(start: Model, data: Dataset, settings: Settings) -> list[_Fold]:
+    folds = []
+    for fold in () if data.groups is None else np.unique(data.groups):
+        rows = data.take(data.apart_from(test := data.groups == fold))
+        # A class that training lacks is missed at every scale, so it cannot tell them apart.
+        held_out = data.take(test & (rows.class_totals > 0)[data.y])
+        if np.count_nonzero(rows.class_totals) > 1 and len(held_out.y):
+            folds.append(_Fold(RuleRegression(start, rows, settings, map, no_progress), held_out))
+    return folds
+
+
+def _error_to_beat(best: Floats, errors: Floats, is_log: bool) -> float:
+    """The one-standard-error rule, for a larger scale against the best so far.
+
+    On a log the larger must win clearly: a held-out run lies between runs that training saw, which
+    flatters a close fit, and the future does not. Held-out groups are as new as future ones, but
+    differ so much that the smaller must win clearly.
+    """
+    if is_log:
+        return float(best.mean()) - _standard_error(best)
+    return float(best.mean()) + _standard_error(errors - best)
+
+
+def _standard_error(values: Floats) -> float:
+    return float(values.std()) / math.sqrt(max(len(values) - 1, 1))
+
+
+def _brier_score(weight_scale: float, fold: _Fold) -> float:
+    """A few confident mistakes do not decide this score, as they would the log loss."""
+    regression, held_out = fold
+    regression.train(weight_scale)
+    residuals = reference.predict_proba(regression.model(), held_out.x)
+    residuals[np.arange(len(residuals)), held_out.y] -= 1
+    return float(np.average((residuals**2).sum(axis=1), weights=held_out.weights))

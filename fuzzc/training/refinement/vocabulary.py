@@ -1,4 +1,9 @@
-"""The terms that the search has met, by number, and how strongly conjunctions of them fire."""
+"""The terms that the search has met, and the activations of their conjunctions.
+
+A term gets a number when it is first met, so that a rule is a sorted tuple of numbers, cheap to
+hash and compare. Each term has a price, and a row in a table from which a kernel computes its
+degrees. A rule's activation is the product of its terms' degrees, which is the product t-norm.
+"""
 
 import math
 from collections.abc import Sequence
@@ -31,9 +36,11 @@ TERM_PRICE = 0.4
 STEEP_PRICE = 3.0
 """For each factor e by which a ramp is narrower than its axis. Steep ramps fit noise."""
 BAND_PRICE = 2.0
+"""For having two sides."""
 MISSING_PRICE = 4.0
 """For treating a missing reading as a sign, rather than as no news."""
 _OPEN = 2e37
+"""Stands for an infinite corner, as infinity would make NaN of a ramp."""
 
 
 class Shape(NamedTuple):
@@ -44,7 +51,7 @@ class Shape(NamedTuple):
     missing: int | None = None
 
 
-class Members(NamedTuple):
+class CategorySet(NamedTuple):
     """A set of categories: a byte for each bin of the axis."""
 
     feature: int
@@ -52,17 +59,17 @@ class Members(NamedTuple):
     missing: int | None = None
 
 
-class Given(NamedTuple):
+class InheritedTerm(NamedTuple):
     """A term of an earlier model, which stays as it is."""
 
     feature: int
     term: Term
 
 
-Entry = Shape | Members | Given
+TermSpec = Shape | CategorySet | InheritedTerm
 
 
-class Table(NamedTuple):
+class TermTable(NamedTuple):
     """The terms as kernels read them."""
 
     sources: NDArray[np.intp]
@@ -74,20 +81,20 @@ class Table(NamedTuple):
 
 class Vocabulary:
     def __init__(
-        self, data: Dataset, axes: list[Axis], finest: float, given: Sequence[Given]
+        self, data: Dataset, axes: list[Axis], narrowest: float, given: Sequence[InheritedTerm]
     ) -> None:
-        """Ramps narrower than `finest` of an axis cost no more than that one."""
-        self.axes, self.finest = axes, finest
-        self.entries: list[Entry] = []
+        """Ramps narrower than `narrowest` of an axis cost no more than that one."""
+        self.axes, self.narrowest = axes, narrowest
+        self.entries: list[TermSpec] = []
         self.prices: list[float] = []
         self.slopes: list[int | None] = []
         """As `monotone.slope` gives them."""
         self.readings = aligned_zeros(len(axes) + len(given), padded(len(data.y)))
-        """A row for each feature, and then the degrees of each given term."""
-        self.table = Table(
+        """A row for each feature, and then the degrees of each inherited term."""
+        self.table = TermTable(
             np.empty((0, 2), np.intp), np.empty((0, 5), np.float32), np.empty(0, np.float32)
         )
-        self._numbers: dict[Entry, int] = {}
+        self._numbers: dict[TermSpec, int] = {}
         self._lookups_used = 0
         rows = self.readings[:, : len(data.y)]
         for index, axis in enumerate(axes):
@@ -99,19 +106,19 @@ class Vocabulary:
             identity = ramp_of(Trapezoid(0, 1, math.inf, math.inf))
             self._append(entry, (index, -1), (*identity, 0), 0.0, monotone.slope(entry.term))
 
-    def number(self, entry: Entry) -> int:
+    def number(self, entry: TermSpec) -> int:
         if entry not in self._numbers:
             if isinstance(entry, Shape):
                 self._add_shape(entry)
-            elif isinstance(entry, Members):
+            elif isinstance(entry, CategorySet):
                 self._add_members(entry)
         return self._numbers[entry]
 
     def _add_shape(self, shape: Shape) -> None:
         axis, (_, b, c, _) = self.axes[shape.feature], shape.corners
         rises, falls = math.isfinite(b), math.isfinite(c)
-        places = axis.place_of(shape.corners).tolist()
-        widths = [places[1] - places[0]] * rises + [places[3] - places[2]] * falls
+        positions = axis.position_of(shape.corners).tolist()
+        widths = [positions[1] - positions[0]] * rises + [positions[3] - positions[2]] * falls
         price = sum(map(self.steepness_price, widths)) / max(len(widths), 1)
         price += BAND_PRICE * (rises and falls) + MISSING_PRICE * (shape.missing is not None)
         missing: float | None = shape.missing
@@ -121,9 +128,9 @@ class Vocabulary:
         self._append(shape, (shape.feature, -1), (*ramp_of(shape.corners), missing), price, slope)
 
     def steepness_price(self, width: Any) -> Any:
-        return STEEP_PRICE * np.log((1 + self.finest) / (width + self.finest))
+        return STEEP_PRICE * np.log((1 + self.narrowest) / (width + self.narrowest))
 
-    def _add_members(self, members: Members) -> None:
+    def _add_members(self, members: CategorySet) -> None:
         mass, holds = self.axes[members.feature].mass, np.frombuffer(members.bins, np.uint8)
         missing = (mass * holds).sum() if members.missing is None else members.missing
         start, self._lookups_used = self._lookups_used, self._lookups_used + len(holds) + 1
@@ -135,7 +142,7 @@ class Vocabulary:
 
     def _append(
         self,
-        entry: Entry,
+        entry: TermSpec,
         source: tuple[int, int],
         ramp: Sequence[float],
         price: float,
@@ -144,28 +151,30 @@ class Vocabulary:
         number = self._numbers[entry] = len(self.entries)
         if number == len(self.table.ramps):
             sources, ramps = (_with_room(part, number + 1) for part in self.table[:2])
-            self.table = Table(sources, ramps, self.table.lookups)
+            self.table = TermTable(sources, ramps, self.table.lookups)
         self.table.sources[number], self.table.ramps[number] = source, ramp
         self.entries.append(entry)
-        self.prices.append(0.0 if isinstance(entry, Given) else TERM_PRICE + float(price))
+        self.prices.append(0.0 if isinstance(entry, InheritedTerm) else TERM_PRICE + float(price))
         self.slopes.append(slope)
 
     def shape(self, term: int) -> Shape | None:
         """Of a numeric term, if it has just one."""
         entry = self.entries[term]
-        if isinstance(entry, Given) and isinstance(given := entry.term, NumericTerm):
+        if isinstance(entry, InheritedTerm) and isinstance(given := entry.term, NumericTerm):
             return Shape(entry.feature, given.lower) if given.lower == given.upper else None
         return entry if isinstance(entry, Shape) else None
 
     def opposite(self, term: int) -> int | None:
-        """The term that holds as far as this one does not, unless it is a band or is given."""
+        """The term that holds as far as this one does not, unless it is a band or inherited."""
         entry = self.entries[term]
-        if isinstance(entry, Given) or (isinstance(entry, Shape) and self.slopes[term] is None):
+        if isinstance(entry, InheritedTerm) or (
+            isinstance(entry, Shape) and self.slopes[term] is None
+        ):
             return None
         missing = None if entry.missing is None else 1 - entry.missing
-        if isinstance(entry, Members):
+        if isinstance(entry, CategorySet):
             return self.number(
-                Members(entry.feature, bytes(1 - held for held in entry.bins), missing)
+                CategorySet(entry.feature, bytes(1 - held for held in entry.bins), missing)
             )
         a, b, c, d = entry.corners
         corners = (
@@ -185,8 +194,10 @@ class Vocabulary:
         return out
 
 
-def axes_of(data: Dataset, steps: int, spread: Any) -> list[Axis]:
-    return list(spread(lambda feature: axis_of(data, feature, steps), range(len(data.features))))
+def axes_of(data: Dataset, steps: int, parallel_map: Any) -> list[Axis]:
+    return list(
+        parallel_map(lambda feature: axis_of(data, feature, steps), range(len(data.features)))
+    )
 
 
 def packed(conjunctions: Sequence[Conjunction]) -> NDArray[np.intp]:

@@ -7,7 +7,7 @@ very place that it changes:
 - A rule goes only if rows meet it, and those rows are labelled as well without it.
 - A condition goes only if rows fail it, and the shorter rule still reads true.
 - A rule that is locked, or that too few rows meet, must not be outvoted through edits to others.
-  Rows are made up that meet it, and those that it decides must keep their label.
+  Synthetic rows are made to meet it, and those that it decides must keep their label.
 """
 
 import math
@@ -21,12 +21,19 @@ from fuzzc.model import reference
 from fuzzc.model.dataset import Dataset
 from fuzzc.model.types import NOWHERE, CategoryTerm, Condition, Model, Rule, Term
 from fuzzc.training.rows import sample
-from fuzzc.training.rrc.guarded import MOST_ROWS, Ballot, Edit, less_errors, settled, with_rules
+from fuzzc.training.rrc.guarded import (
+    MOST_ROWS,
+    Edit,
+    RuleEditor,
+    edited_rules,
+    lower_limit,
+    with_rules,
+)
 
-_LEAST_WITNESSES = 3
+_LEAST_SUPPORT = 3
 """Fewer rows than this that meet a rule, or fail a condition, say nothing about it."""
 _PROBES = 100
-"""The rows made up for each rule that is spared."""
+"""The synthetic rows for each rule that is spared."""
 
 
 class Shrunk(NamedTuple):
@@ -43,15 +50,15 @@ def shrink(model: Model, data: Dataset) -> Shrunk:
     """A model of fewer conditions that does as well on `data`, which is of `distinct_rows`."""
     data = sample(data, MOST_ROWS)
     with np.errstate(under="ignore"):
-        ballot = _CautiousBallot(model, data)
-        rules = settled(ballot)
+        editor = _CautiousEditor(model, data)
+        rules = edited_rules(editor)
     dropped = [rule for rule in model.rules if rule not in rules]
     added = [rule for rule in rules if rule not in model.rules]
-    return Shrunk(with_rules(model, rules) if dropped else model, dropped, added, ballot.untested)
+    return Shrunk(with_rules(model, rules) if dropped else model, dropped, added, editor.untested)
 
 
-class _CautiousBallot(Ballot):
-    """Its rows are the data's, and then the made-up ones, which weigh nothing."""
+class _CautiousEditor(RuleEditor):
+    """Its rows are the data's, and then the synthetic ones, which weigh nothing."""
 
     def __init__(self, model: Model, data: Dataset) -> None:
         self.halfway = _halfway(model, data)
@@ -64,7 +71,7 @@ class _CautiousBallot(Ballot):
     def attempt(self, edit: Edit) -> bool:
         kept = {*edit.conditions}
         loosened = {c for rule in edit.removed for c in rule.conditions if kept and c not in kept}
-        if any(self.real[~self.halfway[c]].sum() < _LEAST_WITNESSES for c in loosened):
+        if any(self.real[~self.halfway[c]].sum() < _LEAST_SUPPORT for c in loosened):
             return False
         return not any(map(self._is_untested, edit.removed)) and super().attempt(edit)
 
@@ -74,19 +81,21 @@ class _CautiousBallot(Ballot):
             return False
         for removed in edit.removed:
             weights = self.real * self._meets(removed)
-            least = less_errors(weights[self.was_right[:count]].sum(), weights.sum(), 1)
+            least = lower_limit(weights[self.was_right[:count]].sum(), weights.sum(), 1)
             if weights[is_right[:count]].sum() < least:
                 return False
         if rule is None or edit.without_vote is not None:
             return True
         usual = self.weights[self.y == rule.then].sum() / self.weights.sum()
-        return bool(self._certainty(self._strength(rule.conditions), rule.then).lower >= usual)
+        return bool(
+            self._certainty_factor(self._strength(rule.conditions), rule.then).lower >= usual
+        )
 
     def _meets(self, rule: Rule) -> NDArray[np.bool_]:
         return np.asarray(np.all([self.halfway[c] for c in rule.conditions], axis=0))
 
     def _is_untested(self, rule: Rule) -> bool:
-        return bool(self.real[self._meets(rule)].sum() < _LEAST_WITNESSES)
+        return bool(self.real[self._meets(rule)].sum() < _LEAST_SUPPORT)
 
 
 def _halfway(model: Model, data: Dataset) -> dict[Condition, NDArray[np.bool_]]:

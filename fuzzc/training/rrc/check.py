@@ -1,4 +1,8 @@
-"""Check crisp rules, whose default has a base vote, against a table, from the model alone."""
+"""Check that a minimized model still gives every row of a decision table its decision.
+
+A row with a wildcard stands for many cases, too many to list. Branch and bound over its open
+columns proves that the right class wins in all of them.
+"""
 
 import numpy as np
 from numpy.typing import NDArray

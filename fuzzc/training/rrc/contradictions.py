@@ -1,4 +1,8 @@
-"""Settle the rows of a decision table that contradict each other."""
+"""Resolve the rows of a decision table that contradict each other, by majority.
+
+Rows with wildcards may overlap only in part. Such a row is split, one open column at a time, until
+each piece has a single winner.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -20,21 +24,26 @@ def settled(table: DecisionTable) -> tuple[DecisionTable, list[tuple[int, ...]]]
     A row with ANY is cut into pieces where it loses some of its cases.
     """
     first, case = _distinct(table.cells)
-    disputed = np.isin(case, case[table.decisions != table.decisions[first][case]])
+    conflicting = np.isin(case, case[table.decisions != table.decisions[first][case]])
     is_open = (table.cells == ANY).any(axis=1)
-    dispute = _Dispute(table)
+    conflicts = _Conflicts(table)
     for row in np.flatnonzero(is_open).tolist():
-        if rivals := dispute.rivals(row):
-            disputed[[row, *members(rivals)]] = True
-    calm, contested = first[~disputed[first]], np.sort(first[disputed[first]]).tolist()
-    pieces = [piece for row in contested for piece in dispute.pieces(row)]
-    rows = np.column_stack([table.cells[calm], table.decisions[calm]])
+        if rivals := conflicts.rivals(row):
+            conflicting[[row, *members(rivals)]] = True
+    consistent, inconsistent = (
+        first[~conflicting[first]],
+        np.sort(first[conflicting[first]]).tolist(),
+    )
+    pieces = [piece for row in inconsistent for piece in conflicts.pieces(row)]
+    rows = np.column_stack([table.cells[consistent], table.decisions[consistent]])
     rows = np.vstack([rows, *pieces]).astype(np.int32)
     rows = rows[_distinct(rows)[0]]
     # All the rows that speak of one written case are a group; two rows with ANY are a pair.
-    groups = {tuple(members(dispute.overlapping(row))) for row in contested if not is_open[row]}
-    for row in np.flatnonzero(is_open & disputed).tolist():
-        groups |= {(row, r) for r in members(dispute.rivals(row)) if r > row and is_open[r]}
+    groups = {
+        tuple(members(conflicts.overlapping(row))) for row in inconsistent if not is_open[row]
+    }
+    for row in np.flatnonzero(is_open & conflicting).tolist():
+        groups |= {(row, r) for r in members(conflicts.rivals(row)) if r > row and is_open[r]}
     return DecisionTable(rows[:, :-1], rows[:, -1].astype(np.intp), table.sizes), sorted(groups)
 
 
@@ -45,7 +54,7 @@ def _distinct(cells: NDArray[np.int32]) -> tuple[NDArray[np.intp], NDArray[np.in
     return first, case
 
 
-class _Dispute:
+class _Conflicts:
     def __init__(self, table: DecisionTable) -> None:
         self.table = table
         self.deciding = {d: table.deciding(d) for d in np.unique(table.decisions).tolist()}

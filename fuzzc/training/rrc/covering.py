@@ -1,4 +1,7 @@
-"""Step 5: take patterns, most efficient first, until every row is covered."""
+"""Step 5: a greedy set cover, which takes the most efficient pattern until every row is covered.
+
+A local search then improves the cover, by removing a few patterns and covering their rows afresh.
+"""
 
 import random
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,9 @@
-"""Minimize a crisp decision table into a model that gives every row its decision."""
+"""Minimize a crisp decision table into a model that gives every row its decision.
+
+Contradictions are resolved first. RRC then covers the rows of each class with patterns, the class
+with the costliest cover becomes the default, and the other patterns become rules. The result is
+checked against the table before it is returned.
+"""
 
 from dataclasses import dataclass, replace
 from itertools import islice

@@ -43,15 +43,15 @@ class Edit(NamedTuple):
 def minimize_model(model: Model, data: Dataset) -> Model:
     """A model of fewer conditions that does as well on `data`, which is of `distinct_rows`."""
     with np.errstate(under="ignore"):
-        return with_rules(model, settled(Ballot(model, sample(data, MOST_ROWS))))
+        return with_rules(model, edited_rules(RuleEditor(model, sample(data, MOST_ROWS))))
 
 
-def settled(ballot: "Ballot") -> list[Rule]:
+def edited_rules(editor: "RuleEditor") -> list[Rule]:
     for _ in range(_PASSES):
-        edits = dict.fromkeys(_edits(replace(ballot.model, rules=tuple(ballot.votes))))
-        if not sum(map(ballot.attempt, edits)):
+        edits = dict.fromkeys(_edits(replace(editor.model, rules=tuple(editor.votes))))
+        if not sum(map(editor.attempt, edits)):
             break
-    return list(ballot.votes)
+    return list(editor.votes)
 
 
 def with_rules(model: Model, rules: list[Rule]) -> Model:
@@ -77,7 +77,7 @@ def _edits(model: Model) -> Iterator[Edit]:
     yield from (Edit((rule,), rule.conditions, v.then) for rule in free for v in rule.also)
 
 
-class Ballot:
+class RuleEditor:
     """The rules as they stand, each with its first vote, lower + upper, on every row."""
 
     def __init__(self, model: Model, data: Dataset) -> None:
@@ -100,9 +100,9 @@ class Ballot:
         self.sharpness = with_fitted_sharpness(model, data).sharpness
         self.was_right = self._is_right(self.totals)
         right, rows = self._by_class(self.was_right), data.class_totals
-        self.least_right = less_errors(right.sum(), rows.sum(), 1)
+        self.least_right = lower_limit(right.sum(), rows.sum(), 1)
         # A decision was set for its rates, so there no class may lose a row.
-        self.least_by_class = less_errors(right, rows, 2 if model.decision is None else 0)
+        self.least_by_class = lower_limit(right, rows, 2 if model.decision is None else 0)
         self.most_loss = _LOSS_ALLOWED * self._loss(self.totals)
 
     def attempt(self, edit: Edit) -> bool:
@@ -146,13 +146,13 @@ class Ballot:
             also = tuple(vote for vote in pattern.also if vote.then != edit.without_vote)
             return [replace(pattern, also=also)]
         if not pattern.also:
-            pattern = replace(pattern, weight=self._certainty(strength, pattern.then))
+            pattern = replace(pattern, weight=self._certainty_factor(strength, pattern.then))
         vote = _vote(strength, pattern.weight)
         before = sum(self.votes[rule] for rule in edit.removed)
         fit = (self.weights * vote * before).sum() / max((self.weights * vote**2).sum(), 1e-300)
         return [_scaled(pattern, scale) for scale in (1.0, float(fit), 1.5 * fit)]
 
-    def _certainty(self, strength: Floats, then: int) -> Interval:
+    def _certainty_factor(self, strength: Floats, then: int) -> Interval:
         weighted = strength * self.weights
         own = (weighted * (self.y == then)).sum(axis=1)
         return Interval(*sorted((own / np.maximum(weighted.sum(axis=1), 1e-300)).tolist()))
@@ -218,7 +218,7 @@ def _vote(strength: Floats, weight: Interval) -> Floats:
     return vote
 
 
-def less_errors(right: Floats, rows: Floats, errors: int) -> Floats:
+def lower_limit(right: Floats, rows: Floats, errors: int) -> Floats:
     """A count of right rows less some standard errors. No class may lose half of what it has."""
     error = np.sqrt(right * np.maximum(rows - right, 0) / np.maximum(rows, 1e-300))
     least: Floats = np.maximum(right - errors * error, right / 2)

@@ -1,4 +1,8 @@
-"""Step 4: the depth-first search for patterns, and the efficiency that ranks them."""
+"""Step 4: search the prefix tree for the most efficient pattern.
+
+A greedy descent by information gain finds a first pattern. Iterative deepening with branch and
+bound then looks for a better one, within a number of steps.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -42,12 +46,12 @@ class Search:
     tree: Tree
     steps: int = 0
     power: int = 2
-    to_beat: float = 0.0
+    incumbent: float = 0.0
 
     def walk(self, wanted: Bits, depth: int, until: float = math.inf) -> Iterator[Pattern]:
         """The patterns of up to `depth` conditions, left to right, free to skip levels.
 
-        A branch ends once it covers no other row, or cannot be more efficient than `to_beat`.
+        A branch ends once it covers no other row, or cannot be more efficient than `incumbent`.
         """
         levels = list(self.tree.levels.values())
 
@@ -65,7 +69,7 @@ class Search:
                         continue
                     if (
                         efficiency(hit.bit_count(), 0, length + bool(wrong), self.power)
-                        > self.to_beat
+                        > self.incumbent
                     ):
                         if wrong:
                             yield from visit((*path, branch), below, hit, wrong)
@@ -80,15 +84,15 @@ class Search:
         A descent towards the wanted `row` sets the first mark, and stands if they find none better.
         """
         best = self.descend(wanted, row)
-        self.to_beat = best.efficiency(wanted, self.power)
+        self.incumbent = best.efficiency(wanted, self.power)
         until = self.steps + steps
         for depth in range(1, len(best.branches) + 2):
-            hope = efficiency(wanted.bit_count(), 0, depth, self.power)
-            if self.steps >= until or hope <= self.to_beat:
+            upper_bound = efficiency(wanted.bit_count(), 0, depth, self.power)
+            if self.steps >= until or upper_bound <= self.incumbent:
                 break
             for pattern in self.walk(wanted, depth, until):
                 best = self.widened(pattern.branches, wanted)
-                self.to_beat = best.efficiency(wanted, self.power)
+                self.incumbent = best.efficiency(wanted, self.power)
         return best
 
     def descend(self, wanted: Bits, row: int) -> Pattern:

@@ -1,4 +1,8 @@
-"""Step 2: rank the columns by their rough-set significance."""
+"""Step 2: rank the columns by their rough-set significance.
+
+A column's significance is the share of the rows that can no longer be decided without it. Rows are
+grouped by hashes, so leaving out each column in turn costs one sort.
+"""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,4 +1,9 @@
-"""Between a model's rules and the vocabulary's, in both directions."""
+"""Convert between a model and a fit.
+
+One way, IVTURS's rules become candidates for the search, with each triangle replaced by the nearest
+coarse term. The other way, a fit becomes a model: terms get names, each weight becomes an interval
+of one standard error, and each intercept becomes a rule with no conditions.
+"""
 
 import math
 from collections.abc import Sequence
@@ -28,9 +33,9 @@ from fuzzc.training.refinement.grid import coarse_knots
 from fuzzc.training.refinement.moves import variances
 from fuzzc.training.refinement.objective import Fit, Objective
 from fuzzc.training.refinement.vocabulary import (
+    CategorySet,
     Conjunction,
-    Given,
-    Members,
+    InheritedTerm,
     Shape,
     Vocabulary,
     degrees_of,
@@ -42,14 +47,14 @@ _MOST_NAMED = 8
 """Categories in a term's name. Past that the name counts them, and `show` lists them."""
 
 
-def restated(
-    model: Model, words: Vocabulary, features: Sequence[int], knots: int
+def candidates_from(
+    model: Model, vocabulary: Vocabulary, features: Sequence[int], knots: int
 ) -> list[Conjunction]:
     """The conditions of the model's rules on `features`, each as the nearest coarse term."""
 
     @cache
     def coarse_shapes(feature: int) -> tuple[Floats, Floats]:
-        axis = words.axes[feature]
+        axis = vocabulary.axes[feature]
         points = axis.edges[coarse_knots(axis, knots)].tolist()
         pairs, inf = list(combinations(points, 2)), math.inf
         shapes = [(*pair, inf, inf) for pair in pairs] + [(-inf, -inf, *pair) for pair in pairs]
@@ -66,18 +71,20 @@ def restated(
 
     @cache
     def nearest(condition: Condition) -> int | None:
-        index, axis = condition.feature, words.axes[condition.feature]
+        index, axis = condition.feature, vocabulary.axes[condition.feature]
         readings = axis.centres if axis.numeric else axis.edges
         wanted = reference.degrees(model.features[index], model.term(condition), readings).mean(0)
         if not axis.numeric:
             holds = np.append(wanted > 0.5, False)
             useful = axis.least_mass < (holds * axis.mass).sum() < 1 - axis.least_mass
-            return words.number(Members(index, holds.tobytes())) if useful else None
+            return vocabulary.number(CategorySet(index, holds.tobytes())) if useful else None
         corners, degrees = coarse_shapes(index)
         if not len(corners):
             return None
-        errors = ((degrees - wanted) ** 2 * axis.mass).sum(axis=1)
-        return words.number(Shape(index, Trapezoid(*corners[errors.argmin()].tolist())))
+        standard_errors = ((degrees - wanted) ** 2 * axis.mass).sum(axis=1)
+        return vocabulary.number(
+            Shape(index, Trapezoid(*corners[standard_errors.argmin()].tolist()))
+        )
 
     usable = set(features)
     found = ([nearest(c) for c in rule.conditions if c.feature in usable] for rule in model.rules)
@@ -85,7 +92,7 @@ def restated(
     return [rule for rule in dict.fromkeys(rules) if rule]
 
 
-def stated(
+def to_model(
     objective: Objective, fit: Fit, blank: Model, classes: Sequence[int]
 ) -> tuple[Model, dict[Condition, int]]:
     """The fit as rules of the `blank` model, and each condition's number in the vocabulary.
@@ -93,54 +100,61 @@ def stated(
     `classes` are those that were fitted. Scores times the model's sharpness are log odds. What
     locked rules vote is left out.
     """
-    words, conditions = objective.vocabulary, {}
+    vocabulary, conditions = objective.vocabulary, {}
     terms = [list(feature.terms) for feature in blank.features]
     for term in sorted(
-        {t for rule in fit.rules for t in rule}, key=lambda t: _reading_order(words, t)
+        {t for rule in fit.rules for t in rule}, key=lambda t: _reading_order(vocabulary, t)
     ):
-        entry = words.entries[term]
+        entry = vocabulary.entries[term]
         own = terms[entry.feature]
-        if not isinstance(entry, Given):
+        if not isinstance(entry, InheritedTerm):
             own.append(_term(objective, entry, blank.features[entry.feature]))
         conditions[term] = Condition(
-            entry.feature, own.index(entry.term) if isinstance(entry, Given) else len(own) - 1
+            entry.feature,
+            own.index(entry.term) if isinstance(entry, InheritedTerm) else len(own) - 1,
         )
     features = (
-        replace(f, terms=naming.told_apart(t, f.terms)) if t else f
+        replace(f, terms=naming.with_distinct_names(t, f.terms)) if t else f
         for f, t in zip(blank.features, terms, strict=True)
     )
 
-    votes, curvature = objective.curvature(fit)
-    errors = np.zeros(fit.weights.shape)
-    errors[votes.rule, votes.then] = np.sqrt(variances(votes, curvature))
-    true = objective.allowed(fit.rules, fit.state.activations)[1]
+    votes, inverse_hessian = objective.inverse_hessian(fit)
+    standard_errors = np.zeros(fit.weights.shape)
+    standard_errors[votes.rule, votes.then] = np.sqrt(variances(votes, inverse_hessian))
+    has_lift = objective.allowed(fit.rules, fit.state.activations)[1]
     unlocked = fit.weights.copy()
     for index, rule in enumerate(fit.rules):
         unlocked[index] -= objective.inherited[rule].locked if rule in objective.inherited else 0
-    unlocked, errors, rules = unlocked / blank.sharpness, errors / blank.sharpness, []
-    for rule, weights, error, is_true in list(zip(fit.rules, unlocked, errors, true, strict=True))[
-        1:
-    ]:
+    unlocked, standard_errors, rules = (
+        unlocked / blank.sharpness,
+        standard_errors / blank.sharpness,
+        [],
+    )
+    for rule, weights, error, lifts in list(
+        zip(fit.rules, unlocked, standard_errors, has_lift, strict=True)
+    )[1:]:
         if not (order := sorted(np.flatnonzero(weights > 0).tolist(), key=lambda k: -weights[k])):
             continue
-        order.insert(0, order.pop(int(is_true[order].argmax())))
+        order.insert(0, order.pop(int(lifts[order].argmax())))
         first, *also = (Vote(classes[k], _weight(weights[k], error[k])) for k in order)
         rules.append(Rule(tuple(sorted(conditions[term] for term in rule)), *first, tuple(also)))
     rules.sort(key=lambda rule: (rule.then, -sum(rule.weight)))
-    bases = unlocked[0] - unlocked[0].min()
-    bases += _ABSENT_CLASS_LOGITS * (len(classes) < len(blank.classes))
-    for then, base in zip(
-        classes, bases.round(2 + max(0, round(math.log10(blank.sharpness)))).tolist(), strict=True
+    intercepts = unlocked[0] - unlocked[0].min()
+    intercepts += _ABSENT_CLASS_LOGITS * (len(classes) < len(blank.classes))
+    for then, intercept in zip(
+        classes,
+        intercepts.round(2 + max(0, round(math.log10(blank.sharpness)))).tolist(),
+        strict=True,
     ):
-        if base:
-            rules.append(Rule((), then, Interval(base, base)))
-    default = classes[int(bases.argmax())]
+        if intercept:
+            rules.append(Rule((), then, Interval(intercept, intercept)))
+    default = classes[int(intercepts.argmax())]
     model = replace(blank, features=tuple(features), rules=tuple(rules), default=default)
     return model, {condition: term for term, condition in conditions.items()}
 
 
-def _reading_order(words: Vocabulary, term: int) -> tuple[float, ...]:
-    shape = words.shape(term)
+def _reading_order(vocabulary: Vocabulary, term: int) -> tuple[float, ...]:
+    shape = vocabulary.shape(term)
     return (*(shape.corners if shape else (0,) * 4), term)
 
 
@@ -151,13 +165,13 @@ def _weight(weight: float, error: float) -> Interval:
     return Interval(significant(weight - error, 6), significant(weight + error, 6))
 
 
-def _term(objective: Objective, entry: Shape | Members, feature: Feature) -> Term:
+def _term(objective: Objective, entry: Shape | CategorySet, feature: Feature) -> Term:
     term: Term
-    words = objective.vocabulary
-    axis = words.axes[entry.feature]
+    vocabulary = objective.vocabulary
+    axis = vocabulary.axes[entry.feature]
     if isinstance(entry, Shape):
         known = axis.bins < len(axis.mass)
-        readings = words.readings[entry.feature, : len(known)][known].astype(np.float64)
+        readings = vocabulary.readings[entry.feature, : len(known)][known].astype(np.float64)
         mean = float(
             np.average(
                 degrees_of(entry.corners, readings), weights=objective.loss.row_weights[known]

@@ -1,0 +1,108 @@
+"""Propose rules for the search to consider.
+
+New rules come from a beam search, which extends the best conjunctions of each class by one
+condition at a time. Variants of an existing rule have one condition swapped, dropped or added.
+Both ask the scan for the terms that best match the fit's residuals.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from fuzzc.training.refinement.objective import Fit, Objective
+from fuzzc.training.refinement.scan import Extension, Scanner
+from fuzzc.training.refinement.vocabulary import Conjunction, Shape, TermSpec
+
+_BEAM, _SHORTLIST = 4, 6
+"""The conjunctions that are extended, and estimated, for each class and length."""
+_EDIT_FEATURES = 3
+"""The features that are tried in place of each condition."""
+_NEAR = 0.3
+"""A proposed term gives way to one in use whose corners lie within this share of its ramps."""
+
+
+class Candidate(NamedTuple):
+    old: Conjunction
+    new: Conjunction
+
+
+def beam_search(scanner: Scanner, fit: Fit, depth: int) -> list[Candidate]:
+    """Conjunctions of each length that match what the fit leaves unexplained."""
+    objective, number = scanner.objective, _numbering(scanner.objective, fit)
+    # With two classes, one scan scores the votes for both.
+    classes = range(objective.classes if objective.classes > 2 else 1)
+    width = (_BEAM if len(classes) <= 8 else _BEAM // 2) + len(fit.rules) // (4 * objective.classes)
+    directions, found = np.eye(objective.classes), []
+    beams: list[list[Conjunction]] = [[()] for _ in classes]
+    for _ in range(depth):
+        extensions = [
+            Extension(prefix, directions[label]) for label in classes for prefix in beams[label]
+        ]
+        results = iter(scanner.best_terms(fit, extensions, width + 1))
+        for label in classes:
+            rated = []
+            for prefix in beams[label]:
+                paid = objective.prices.unit * sum(
+                    objective.vocabulary.prices[term] for term in prefix
+                )
+                rated += [(gain - paid, prefix, entry) for gain, entry in next(results)]
+            rated.sort(key=lambda each: -each[0])
+            rules = (_joined(prefix, number(entry)) for _, prefix, entry in rated[: 2 * width])
+            ranked = list(dict.fromkeys(rules))[: _SHORTLIST * width // _BEAM]
+            beams[label] = ranked[:width]
+            found += ranked
+    return [Candidate((), rule) for rule in found]
+
+
+def variants(
+    scanner: Scanner, fit: Fit, rules: Iterable[Conjunction], depth: int
+) -> list[Candidate]:
+    """Each rule with a condition swapped, dropped or added."""
+    number, extensions = _numbering(scanner.objective, fit), []
+    for rule in rules:
+        index = fit.rules.index(rule)
+        prefixes = [rule[:place] + rule[place + 1 :] for place in range(len(rule))]
+        prefixes += [rule] * (len(rule) < depth)
+        extensions += [Extension(prefix, fit.weights[index], index) for prefix in prefixes]
+    found = []
+    for extension, terms in zip(
+        extensions, scanner.best_terms(fit, extensions, _EDIT_FEATURES), strict=True
+    ):
+        news = [extension.prefix, *(_joined(extension.prefix, number(entry)) for _, entry in terms)]
+        found += [Candidate(fit.rules[extension.replaces], new) for new in news if new]
+    return found
+
+
+def _joined(prefix: Conjunction, term: int) -> Conjunction:
+    return tuple(sorted((*prefix, term)))
+
+
+def _numbering(objective: Objective, fit: Fit) -> Callable[[TermSpec], int]:
+    """Numbers a proposed term, or one in use that is nearly the same and already paid for."""
+    vocabulary = objective.vocabulary
+    in_use: dict[int, list[tuple[int, Shape]]] = {}
+    for term in sorted({term for rule in fit.rules for term in rule}):
+        if (shape := vocabulary.shape(term)) is not None:
+            in_use.setdefault(shape.feature, []).append((term, shape))
+
+    @cache
+    def number(entry: TermSpec) -> int:
+        if isinstance(entry, Shape):
+            a, b, c, d = entry.corners
+            rise, displacement = (
+                _NEAR * (high - low) if low < high else 0 for low, high in ((a, b), (c, d))
+            )
+            for term, (_, (p, q, r, s), missing) in in_use.get(entry.feature, ()):
+                rises_alike = a - rise <= p <= a + rise and b - rise <= q <= b + rise
+                if (
+                    rises_alike
+                    and c - displacement <= r <= c + displacement
+                    and d - displacement <= s <= d + displacement
+                    and missing == entry.missing
+                ):
+                    return term
+        return vocabulary.number(entry)
+
+    return number
