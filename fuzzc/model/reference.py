@@ -66,9 +66,15 @@ def degrees(feature: Feature, term: Term, values: Floats) -> Floats:
 
 def membership(shape: Trapezoid, values: Floats, out: Floats) -> None:
     a, b, c, d = shape
-    rising = (values - a) / (b - a) if a < b else values >= b
-    falling = (d - values) / (d - c) if c < d else values <= c
-    np.clip(np.minimum(rising, falling), 0.0, 1.0, out=out)
+    if a < b and c == np.inf:  # a shoulder, as most terms are, has one side to work out
+        line = (values - a) / (b - a)
+    elif c < d and b == -np.inf:
+        line = (d - values) / (d - c)
+    else:
+        rising = (values - a) / (b - a) if a < b else values >= b
+        falling = (d - values) / (d - c) if c < d else values <= c
+        line = np.minimum(rising, falling)
+    line.clip(0.0, 1.0, out=out)
 
 
 def _activations(model: Model, x: Rows) -> Iterator[Floats]:
@@ -181,8 +187,9 @@ def labels(model: Model, scores: Floats) -> NDArray[np.intp]:
     best = totals.max(axis=1)
     leads = totals == best[:, None]
     # Where one class leads, this sum is its index; it is far quicker than argmax on few classes.
-    winners: NDArray[np.intp] = (leads * np.arange(len(model.classes))).sum(axis=1)
-    tied = np.flatnonzero(leads.sum(axis=1) != 1)
+    places = np.arange(len(model.classes), dtype=np.int32)
+    winners: NDArray[np.intp] = (leads * places).sum(axis=1, dtype=np.int32).astype(np.intp)
+    tied = np.flatnonzero(leads.sum(axis=1, dtype=np.int32) != 1)
     widths = scores[tied, :, 1] - scores[tied, :, 0]
     winners[tied] = np.where(leads[tied], widths, np.inf).argmin(axis=1)
     winners[best == 0] = model.default
