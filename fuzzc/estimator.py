@@ -19,7 +19,7 @@ from fuzzc.data.frames import block_rows
 from fuzzc.data.options import Columns
 from fuzzc.data.roles import columns_of
 from fuzzc.data.rows import is_coded, read_rows
-from fuzzc.data.table import Table, numbered_names
+from fuzzc.data.table import Header, numbered_names
 from fuzzc.data.training import dataset_from_arrays
 from fuzzc.errors import FuzzcError
 from fuzzc.files import StrPath
@@ -280,7 +280,7 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"{self.n_features_in_} features as input"
             )
         names = tuple(self.feature_names_in_) if named else numbered_names(width)
-        found = columns_of(self.model_.features, Table("X", names, lambda _: iter(()), named=named))
+        found = columns_of(self.model_.features, Header("X", names, named=named))
         places: dict[str | None, int] = {name: index for index, name in enumerate(names)}
         kept = [places.get(name, 0) for name in found]  # no rule reads a feature without a column
         return slice(None) if kept == list(range(width)) else kept

@@ -52,7 +52,7 @@ def _dialect(sample: list[str], separator: str | None) -> Dialect:
     text = "\n".join(line for line in sample if line.strip() and not COMMENT.match(line))
     edge = rf"[^\s,;|{re.escape(separator or '')}]"
     enclosed = rf"""(?s)(?<!{edge})(["'])(?:\1\1|(?!\1).){{0,999}}+\1(?!{edge})"""
-    text = re.sub(enclosed, r"<\1>", text)
+    text = re.sub(enclosed, r"<\1>", text) if '"' in text or "'" in text else text
     lines = text.split("\n")
     single = '<">' not in text and 2 * sum("<'>" in line for line in lines) >= len(lines)
     fits: dict[str, int] = {}
@@ -106,11 +106,9 @@ def _shape(raw: bytes, dialect: Dialect) -> tuple[NDArray[np.intp], NDArray[np.i
         outside = ~np.logical_xor.accumulate(codes == ord(dialect.quote))
         parting, lasts = parting & outside, np.flatnonzero(outside[ends])
     starts = np.concatenate([[0], ends[lasts] + 1])
-    return (
-        np.add.reduceat(parting[: starts[-1]], starts[:-1], dtype=np.int32) + 1,
-        lasts,
-        starts[-1],
-    )
+    narrowest = np.min_scalar_type(np.diff(starts).max(initial=0))  # which adds up the fastest
+    counts = np.add.reduceat(parting[: starts[-1]].view(np.uint8), starts[:-1], dtype=narrowest)
+    return counts.astype(np.intp) + 1, lasts, starts[-1]
 
 
 def parse(source: str, text: str, dialect: Dialect, above: int) -> tuple[Grid, int, str]:

@@ -27,9 +27,9 @@ def read_rows(model: Model, data: Data) -> NDArray[np.float32]:
 
 
 def stream_rows(model: Model, data: Data, keep: Sequence[str] = ()) -> Iterator[rows.CodedBlock]:
-    """Of recordings, each block is one stretch without a gap, and keeps its windows' places."""
+    """The rows a block at a time. Those of recordings are windows, and keep their places."""
     if model.window is not None:
-        return (rows.CodedBlock(*block) for block in windows.placed_rows(model, data, keep))
+        return windows.stream_rows(model, data, keep)
     return rows.stream_rows(model, _one_table(model, data), keep)
 
 

@@ -8,6 +8,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import chain
 from statistics import median_high
 from typing import Any, NamedTuple
@@ -27,7 +28,8 @@ SAMPLE_ROWS = 200
 COMMENT = re.compile(r"#+(\s|$)|```")
 
 _Row = Sequence[str]
-_SAMPLE_CELLS = 2**16
+_FEW_ROWS = 20
+_SAMPLE_CELLS = 2**16  # a wide table gets fewer rows of sample, so that guessing stays quick
 _TOTALS = re.compile(r"((grand )?totals?|summe|sum|gesamt):?", re.IGNORECASE)
 _UNIT = re.compile(
     r"\(.*\)|\[.*\]|%|°.?|deg ?.?|bar|psi|ppm|rpm|lux|dB|[nµμumchkM]?([mgsAVWNlL]|Hz|Pa)(/\S+)?"
@@ -51,14 +53,15 @@ class Grid(NamedTuple):
     def where(self, kept: NDArray[np.bool_]) -> "Grid":
         if kept.all():
             return self
-        return Grid(self.cells.filter(kept), self.widths[kept], self.lines[kept], self.padded)
+        first = int(kept.argmax())  # below a header, a slice spares a copy
+        cells = self.cells.slice(first) if kept[first:].all() else self.cells.filter(kept)
+        return Grid(cells, self.widths[kept], self.lines[kept], self.padded)
 
 
 def laid_out(source: str, grids: Iterator[Grid], file: TableFile, expected: Expected) -> Table:
     """The table in `grids`, of which the first must show the header."""
     head = next(grids)
-    count = min(len(head.lines), SAMPLE_ROWS, max(20, _SAMPLE_CELLS // head.cells.width))
-    sample = {int(head.lines[i]): head.row(i) for i in range(count)}
+    sample = _sample(head)
     rows = {line: r for line, r in sample.items() if any(r) or (expected.features and len(r) > 1)}
     if not rows:
         next(grids, None)  # it may have more to say
@@ -87,7 +90,21 @@ def laid_out(source: str, grids: Iterator[Grid], file: TableFile, expected: Expe
             columns = [cells[index] for index in wanted]
             yield [c.str.strip_chars(" ") for c in columns] if grid.padded else columns, grid.lines
 
-    return Table(source, names, read, file, named, unit="line", target=target)
+    return Table(source, names, read, file, named=named, unit="line", target=target)
+
+
+def _sample(head: Grid) -> dict[int, list[str]]:
+    """The first rows, by their lines. A few will do where a row of names tops plain numbers."""
+    count = min(len(head.lines), SAMPLE_ROWS, max(_FEW_ROWS, _SAMPLE_CELLS // head.cells.width))
+    rows = [head.row(index) for index in range(min(count, _FEW_ROWS))]
+    plain = (
+        count > _FEW_ROWS
+        and (head.widths[:count] == head.widths[0]).all()
+        and all(map(_is_word, rows[0]))
+        and all(all(row) and any(map(looks_numeric, row)) for row in rows[1:])
+    )
+    rows += [] if plain else map(head.row, range(len(rows), count))
+    return dict(zip(head.lines[: len(rows)].tolist(), rows, strict=True))
 
 
 def _usual_width(rows: Iterable[_Row]) -> int:
@@ -280,15 +297,26 @@ def _data_rows(
     """
     if absent := [pl.lit(None, pl.String).alias(str(i)) for i in range(grid.cells.width, width)]:
         grid = grid._replace(cells=grid.cells.with_columns(absent))
-    kept = ~_rows_like(grid, [""] * grid.cells.width)
+    column = cache(lambda place: _stripped(grid.cells.to_series(place)))
+
+    def rows_like(row: _Row, start: int = 0) -> NDArray[np.bool_]:
+        """The rows that hold these cells, from the column `start` on."""
+        alike = np.ones(len(grid.lines), bool)
+        for place, cell in zip(range(start, grid.cells.width), row, strict=False):
+            alike &= (column(place) == cell).to_numpy()
+            if not alike.any():
+                break
+        return alike
+
+    blank = [""] * grid.cells.width
+    kept = ~rows_like(blank)
     if expected.features:  # in a table of one column, a blank line is a missing cell
         kept |= (grid.widths > 1) | (width == 1)
     if width > 1:
         for header in {tuple(names), (*written, *[""] * (len(names) - len(written)))}:
-            kept &= ~_rows_like(grid, header)
+            kept &= ~rows_like(header)
     needed = max(index for index, name in enumerate(names) if name) + 1
-    unnamed = grid._replace(cells=grid.cells[:, len(names) :])
-    suspects = (grid.widths != width) | ~_rows_like(unnamed, [""] * grid.cells.width)
+    suspects = (grid.widths != width) | ~rows_like(blank, start=len(names))
     for index in np.flatnonzero(kept & suspects).tolist():
         row = grid.row(index)
         if COMMENT.match(row[0]):
@@ -301,13 +329,8 @@ def _data_rows(
     return grid.where(kept)
 
 
-def _rows_like(grid: Grid, row: _Row) -> NDArray[np.bool_]:
-    alike = np.ones(len(grid.lines), bool)
-    for column, cell in zip(grid.cells, row, strict=False):
-        alike &= (column.str.strip_chars().fill_null("") == cell).to_numpy()
-        if not alike.any():
-            break
-    return alike
+def _stripped(column: pl.Series) -> pl.Series:
+    return (column.fill_null("") if column.null_count() else column).str.strip_chars()
 
 
 def _without_totals(source: str, grids: Iterator[Grid], expected: Expected) -> Iterator[Grid]:

@@ -1,6 +1,6 @@
 """A whole table, for callers that give its columns a meaning of their own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ from fuzzc.data.cells import Text
 from fuzzc.data.columns import gather
 from fuzzc.data.options import Data
 from fuzzc.data.sources import open_table
-from fuzzc.data.table import Expected
+from fuzzc.data.table import Expected, Header, Table
 
 
 @dataclass(frozen=True)
@@ -37,24 +37,16 @@ def read_cells(data: Data, target: str | None = None) -> Cells:
 
 
 @dataclass(frozen=True, eq=False)
-class TypedColumns:
-    source: str
+class TypedColumns(Header):
     columns: Mapping[str, NDArray[np.float64] | pl.Series]
     """Numbers, with NaN where one is missing, or text, which is empty there."""
     lines: NDArray[np.intp]
-    named: bool
-    """False where the table has no header, and its columns are called x0, x1 and so on."""
 
 
-def read_columns(
-    data: Data, names: Sequence[str] | None = None, text: Sequence[str] = ()
-) -> TypedColumns:
-    """All columns, or those in `names`, each as numbers unless it holds words or is in `text`."""
-    with open_table(data, Expected([*(names or ()), *text])) as table:
-        wanted = {n: table.column(n, "to read") for n in (table.names if names is None else names)}
-        worded = {table.find(name) for name in text}
-        whole = gather(table, {own: False if own in worded else None for own in wanted.values()})
-    found = {own: whole.checked(own) for own in whole.numeric}
-    typed = {own: c.series(own) if isinstance(c, Text) else c for own, c in found.items()}
-    columns = {name: typed[own] for name, own in wanted.items()}
-    return TypedColumns(table.source, columns, whole.lines, table.named)
+def read_columns(table: Table, names: Sequence[str], text: Collection[str] = ()) -> TypedColumns:
+    """The columns in `names`, each as numbers unless it holds words or is in `text`."""
+    worded = {table.find(name) for name in text}
+    whole = gather(table, {name: False if name in worded else None for name in names})
+    found = {name: whole.checked(name) for name in names}
+    columns = {name: c.series(name) if isinstance(c, Text) else c for name, c in found.items()}
+    return TypedColumns(table.source, names, columns, whole.lines, named=table.named, unit="line")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from fuzzc.data.options import Columns
-from fuzzc.data.table import Table, listed
+from fuzzc.data.table import Header, Table, listed
 from fuzzc.errors import FuzzcError, suggestion
 from fuzzc.model.numbers import LARGEST_BREAKPOINT, to_float32
 from fuzzc.model.types import Feature, Interval, Model, Scale
@@ -49,7 +49,7 @@ def named_in(said: Columns, like: Model | None) -> list[str]:
     return [name for name in names if name]
 
 
-def columns_of(features: Sequence[Feature], table: Table) -> list[str | None]:
+def columns_of(features: Sequence[Feature], table: Header) -> list[str | None]:
     """Each feature's column: by name, or by position in a table that has no names."""
     found = [table.find(feature.name) for feature in features]
     if table.named or all(found):

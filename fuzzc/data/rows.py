@@ -26,6 +26,7 @@ from fuzzc.data.vocabulary import as_readings, matcher
 from fuzzc.limits import MAX_CLASSES
 from fuzzc.model.dataset import Dataset
 from fuzzc.model.types import Feature, Model
+from fuzzc.model.windows import held
 
 _MOST_UNKNOWN = 1000
 _log = logging.getLogger(__name__)
@@ -38,6 +39,14 @@ class CodedBlock:
     x: NDArray[np.float32]
     kept: list[pl.Series] = field(default_factory=list)
     """The text of the columns that were asked for."""
+    resets: Sequence[int] = ()
+    """Of recordings: the rows, after the first, at which a new file starts or a gap has ended."""
+
+    def held(self, labels: NDArray[np.intp], hold: int) -> NDArray[np.intp]:
+        """The rows' labels as `--hold` steadies them, afresh from each reset."""
+        if hold == 1:
+            return labels
+        return np.concatenate([held(part, hold) for part in np.split(labels, self.resets)])
 
 
 def read_rows(model: Model, data: Data) -> NDArray[np.float32]:

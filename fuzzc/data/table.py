@@ -2,8 +2,8 @@
 
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -48,18 +48,56 @@ class Expected(NamedTuple):
     """A model's count of features. With a model, even a row of empty cells is a row."""
 
 
-@dataclass(frozen=True)
-class Table:
+@dataclass(frozen=True, eq=False)
+class Header:
+    """The names of a table's columns, and the one way in which a user's name is matched to them."""
+
     source: str
+    """What messages call the table."""
     header: Sequence[str]
     """A name for each place in a row. A margin has an empty one."""
-    parts: Callable[[list[int]], Parts]
-    """Reads the columns at these places. It is called once."""
-    file: TableFile = field(default_factory=lambda: TableFile(""))
+    _: KW_ONLY
     named: bool = True
     """False where the table has no header, and its columns are called x0, x1 and so on."""
     unit: str = "row"
-    """What `Block.lines` counts."""
+    """What messages count: the lines of a file, or the rows of a frame."""
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(filter(None, dict.fromkeys(self.header)))
+
+    def find(self, name: str) -> str | None:
+        """The column called `name`, else the only one that differs in case or spacing alone."""
+        alike = self._alike.get(name_key(name), [])
+        return name if name in alike else alike[0] if len(alike) == 1 else None
+
+    def column(self, name: str, purpose: str) -> str:
+        found = self.find(name)
+        if found is None:
+            raise self.error(f"there is no column {name!r} {purpose}{self.hint(name)}")
+        return found
+
+    def hint(self, name: str, taken: Collection[str | None] = ()) -> str:
+        spare = sorted(set(self.names).difference(taken))
+        return suggestion(name, spare) or f"; it has {listed(self.names)}"
+
+    def error(self, cause: str, line: Any = None) -> FuzzcError:
+        place = "" if line is None else f", {self.unit} {line}"
+        return FuzzcError(f"{self.source}{place}: {cause}")
+
+    @cached_property
+    def _alike(self) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for name in self.names:
+            groups.setdefault(name_key(name), []).append(name)
+        return groups
+
+
+@dataclass(frozen=True, eq=False)
+class Table(Header):
+    parts: Callable[[list[int]], Parts]
+    """Reads the columns at these places. It is called once."""
+    file: TableFile = field(default_factory=lambda: TableFile(""))
     numeric: Mapping[str, bool] = field(default_factory=dict)
     """Whether a column holds numbers or text, where the format declares that."""
     categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -96,37 +134,12 @@ class Table:
                     self.faults[name] = self.error(f"{cause} and differ; rename them")
             yield Block(cells, lines)
 
-    def find(self, name: str) -> str | None:
-        """The column called `name`, else the only one that differs in case or spacing alone."""
-        alike = self._alike.get(name_key(name), [])
-        return name if name in alike else alike[0] if len(alike) == 1 else None
-
-    def column(self, name: str, purpose: str) -> str:
-        found = self.find(name)
-        if found is None:
-            raise self.error(f"there is no column {name!r} {purpose}{self.hint(name)}")
-        return found
-
-    def hint(self, name: str, taken: Collection[str | None] = ()) -> str:
-        spare = sorted(set(self.names).difference(taken))
-        return suggestion(name, spare) or f"; it has {listed(self.names)}"
-
-    def error(self, cause: str, line: Any = None) -> FuzzcError:
-        place = "" if line is None else f", {self.unit} {line}"
-        return FuzzcError(f"{self.source}{place}: {cause}")
-
-    @cached_property
-    def _alike(self) -> dict[str, list[str]]:
-        groups: dict[str, list[str]] = {}
-        for name in self.names:
-            groups.setdefault(name_key(name), []).append(name)
-        return groups
-
 
 def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+@lru_cache(maxsize=4096)  # each file of a folder has the same names
 def name_key(name: str) -> str:
     return folded(name.replace("_", " ").lstrip("#"))
 

@@ -15,7 +15,7 @@ from fuzzc.model.dataset import Dataset
 from fuzzc.model.reference import Floats, Rows
 from fuzzc.model.types import Interval, Model, Rule
 
-_CELLS_AT_ONCE = 2**21
+_CELLS_AT_ONCE = 2**17  # rows times rules; more would take memory and gain no speed
 
 
 def activations(model: Model, x: Rows) -> Floats:
@@ -33,7 +33,7 @@ def vote_weights(model: Model) -> Floats:
     return weights
 
 
-def _blocks(model: Model, rows: int) -> Iterator[slice]:
+def row_blocks(model: Model, rows: int) -> Iterator[slice]:
     size = 1 + _CELLS_AT_ONCE // (1 + len(model.rules))
     return (slice(start, start + size) for start in range(0, rows, size))
 
@@ -52,7 +52,7 @@ class Evidence(NamedTuple):
 def rule_evidence(model: Model, data: Dataset) -> list[Evidence]:
     thens = np.array([rule.then for rule in model.rules], np.intp)
     fired, right = np.zeros((2, len(thens)))
-    for block in _blocks(model, len(data.y)):
+    for block in row_blocks(model, len(data.y)):
         degrees = reference.midpoints(activations(model, data.x[block]))
         fired += degrees.sum(axis=0)
         right += (degrees * (data.y[block, None] == thens)).sum(axis=0)

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fuzzc.evaluation.effects import activations, vote_weights
+from fuzzc.evaluation.effects import activations, row_blocks, vote_weights
 from fuzzc.model import reference
 from fuzzc.model.reference import Floats, Rows
 from fuzzc.model.text import condition_text, interval_text, number, rule_text
@@ -170,12 +170,13 @@ def explain(model: Model, x: Rows) -> Explanation:
     others = reference.midpoints(reference.with_offsets(model, scores))
     others[np.arange(len(x)), labels] = -np.inf
     rivals = others.argmax(axis=1)
-    fired, weights = activations(model, x), vote_weights(model).transpose(1, 0, 2)
-    with np.errstate(under="ignore"):
-        log_odds = model.sharpness * reference.midpoints(
-            fired * (weights[labels] - weights[rivals])
-        )
-        shares = reference.midpoints(fired * weights.sum(axis=0))
+    weights = vote_weights(model).transpose(1, 0, 2)
+    log_odds, shares = np.empty((2, len(x), len(model.rules)))
+    for rows in row_blocks(model, len(x)):
+        fired, leads = activations(model, x[rows]), weights[labels[rows]] - weights[rivals[rows]]
+        with np.errstate(under="ignore"):
+            log_odds[rows] = model.sharpness * reference.midpoints(fired * leads)
+            shares[rows] = reference.midpoints(fired * weights.sum(axis=0))
     totals = shares.sum(axis=1, keepdims=True)
     shares /= np.where(totals > 0, totals, 1)
     return Explanation(model, x, labels, rivals, scores, shares, log_odds)

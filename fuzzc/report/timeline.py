@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzc.data.cells import NO_CODE
-from fuzzc.data.recordings.reading import Recording
+from fuzzc.data.recordings.recording import Recording
 from fuzzc.data.recordings.rows import Windows
 from fuzzc.data.vocabulary import matcher
 from fuzzc.model import reference

@@ -14,6 +14,7 @@ from fuzzc.data import sources
 from fuzzc.data.options import Columns, TableFile
 from fuzzc.data.raw import read_cells, read_columns
 from fuzzc.data.rows import read_rows
+from fuzzc.data.sources import open_table
 from fuzzc.data.summary import summary
 from fuzzc.data.tool_tables import read_tool_table
 from fuzzc.data.training import dataset_from_arrays, read_labelled_table, read_training
@@ -24,6 +25,11 @@ from tests.support import PUMP
 
 NAN = np.nan
 SHUFFLED = np.random.default_rng(1).permutation(60)
+
+
+def columns_in(data, names=None):
+    with open_table(data) as table:
+        return read_columns(table, names or table.names)
 
 
 def names(table):
@@ -66,19 +72,19 @@ def test_thousands_are_doubted_on_any_line(tmp_path, monkeypatch, block, above, 
 
 def test_one_late_cell_proves_the_mark_for_the_whole_column(tmp_path):
     text = "a;b\n" + "1.200;1.200\n" * 300 + "7,5;7.5\n"
-    columns = read_columns(written(tmp_path, text)).columns
+    columns = columns_in(written(tmp_path, text)).columns
     assert (columns["a"][0], columns["b"][0]) == (1200, 1.2)
 
 
 def test_a_proof_that_comes_too_late_is_a_refusal(tmp_path, monkeypatch):
     monkeypatch.setattr(sources, "BLOCK_BYTES", 64)
     with pytest.raises(FuzzcError, match=r"line 2: '1\.200'"):
-        read_columns(written(tmp_path, "a\tb\n" + "1.200\t1\n" * 300 + "7,5\t1\n"))
+        columns_in(written(tmp_path, "a\tb\n" + "1.200\t1\n" * 300 + "7,5\t1\n"))
 
 
 def test_decimal_commas_nearby_cast_doubt_but_decide_nothing(tmp_path):
     with pytest.raises(FuzzcError, match="two ways"):
-        read_columns(written(tmp_path, "a\tb\n1.200\t0,5\n1.300\t0,6\n"))
+        columns_in(written(tmp_path, "a\tb\n1.200\t0,5\n1.300\t0,6\n"))
 
 
 def test_a_column_has_one_mark(tmp_path):
@@ -89,9 +95,9 @@ def test_a_column_has_one_mark(tmp_path):
 def test_a_workbook_s_numbers_are_exact_and_its_text_is_doubted(tmp_path):
     path = workbook(tmp_path, [["a", "b"], [1.125, 640], [2.375, "3.400"], ["0,5", 720]])
     for file in (path, TableFile(path, decimal=",")):
-        assert read_columns(file, ["a"]).columns["a"].tolist() == [1.125, 2.375, 0.5]
+        assert columns_in(file, ["a"]).columns["a"].tolist() == [1.125, 2.375, 0.5]
     with pytest.raises(FuzzcError, match=r"'3\.400' .* --decimal"):
-        read_columns(path)
+        columns_in(path)
 
 
 def test_readings_that_float32_cannot_tell_apart_are_refused(tmp_path):

@@ -8,7 +8,7 @@ import polars as pl
 from fuzzc.data.options import Columns, Data
 from fuzzc.data.recordings.finding import Source, find_sources, with_known_label
 from fuzzc.data.recordings.labels import as_words, held_out_together, label_column
-from fuzzc.data.recordings.reading import check_columns, commonest, find_column, read_chosen
+from fuzzc.data.recordings.reading import check_columns, commonest, read_chosen
 from fuzzc.model.types import Model
 
 _GROUP = "(recording)"
@@ -27,9 +27,9 @@ def joined(
     for table in tables:
         check_columns(table, first, list(parts))
         for name, found in parts.items():
-            found.append(pl.Series(table.columns[find_column(table, name) or name]))
+            found.append(pl.Series(table.columns[table.find(name) or name]))
     frame = pl.DataFrame({name: _concatenated(found) for name, found in parts.items()})
-    target = columns.target or (model and find_column(first, model.target))
+    target = columns.target or (model and first.find(model.target))
     if not target and model is None:
         target = label_column(sources, [table.columns for table in tables])
     file_of = np.repeat(np.arange(len(tables)), [len(table.lines) for table in tables])
@@ -38,7 +38,7 @@ def joined(
     if by_path:
         target = model.target if model else "class" if "class" not in parts else "(class)"
         frame = frame.with_columns(pl.Series(target, [s.label for s in each]).gather(file_of))
-    elif target and (own := find_column(first, target)):
+    elif target and (own := first.find(target)):
         frame = frame.with_columns(as_words(frame[own]))
     columns = replace(columns, target=target or None, ignore=())
     if not columns.group and (groups := _groups(each, file_of, by_path)) is not None:

@@ -1,6 +1,7 @@
 """Recordings as the rows of a model that exists: its features, for each window."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +10,16 @@ from numpy.typing import NDArray
 
 from fuzzc.data.options import Data
 from fuzzc.data.recordings.finding import is_several
-from fuzzc.data.recordings.reading import Recording, read_for_model, warn_of_short
+from fuzzc.data.recordings.matching import read_for_model
+from fuzzc.data.recordings.recording import Recording, warn_of_short
 from fuzzc.data.recordings.windowing import labelled_windows
+from fuzzc.data.rows import CodedBlock
 from fuzzc.errors import FuzzcError
 from fuzzc.model.dataset import Dataset
 from fuzzc.model.types import Feature, Model
 from fuzzc.model.windows import cut, measured
+
+_BLOCK_WINDOWS = 4096  # short recordings are labelled together, since a call has a fixed cost
 
 
 class Windows(NamedTuple):
@@ -44,19 +49,29 @@ def stretches(
     warn_of_short(short, window)
 
 
-def placed_rows(
-    model: Model, data: Data, keep: Sequence[str] = ()
-) -> Iterator[tuple[NDArray[np.float32], list[pl.Series]]]:
-    """Each stretch's rows, with their places: the file, and samples from `start` up to `end`.
+def stream_rows(model: Model, data: Data, keep: Sequence[str] = ()) -> Iterator[CodedBlock]:
+    """The windows' rows, with their places: the file, and samples from `start` up to `end`.
 
     The time column, and those in `keep`, are given at each window's last sample. An array of
     [windows, length, channels] is taken as it is cut.
     """
+    if isinstance(data, np.ndarray) and data.ndim == 3:
+        yield CodedBlock(_of_cut_windows(model, data))
+        return
+    waiting: list[CodedBlock] = []
+    count = 0
+    for block in _placed(model, data, keep):
+        waiting.append(block)
+        if (count := count + len(block.x)) >= _BLOCK_WINDOWS:
+            yield _joined(waiting)
+            waiting, count = [], 0
+    if waiting:
+        yield _joined(waiting)
+
+
+def _placed(model: Model, data: Data, keep: Sequence[str]) -> Iterator[CodedBlock]:
     window = model.window
     assert window is not None
-    if isinstance(data, np.ndarray) and data.ndim == 3:
-        yield _of_cut_windows(model, data), []
-        return
     several, names = is_several(data), None
     for x, _, first, recording in stretches(model, data, keep):
         starts = first + window.hop * np.arange(len(x))
@@ -65,11 +80,19 @@ def placed_rows(
         kept = {n: c[ends - 1] for n, c in recording.kept.items() if n not in ("start", "end")}
         columns: dict[str, Any] = places | {"start": starts, "end": ends} | kept
         names = names or list(columns)  # a later file may lack the first one's time column
-        yield x, [_column(name, columns.get(name, [None] * len(x))) for name in names]
+        yield CodedBlock(x, [_column(name, columns.get(name, [None] * len(x))) for name in names])
+
+
+def _joined(blocks: Sequence[CodedBlock]) -> CodedBlock:
+    kept = [pl.concat(parts) for parts in zip(*(block.kept for block in blocks), strict=True)]
+    resets = list(accumulate(len(block.x) for block in blocks[:-1]))
+    return CodedBlock(np.concatenate([block.x for block in blocks]), kept, resets)
 
 
 def _column(name: str, values: Any) -> pl.Series:
     column = pl.Series(name, values)
+    if column.dtype == pl.Null:
+        return column.cast(pl.String)
     return column.cast(pl.String).str.strip_suffix(".0") if column.dtype.is_float() else column
 
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fuzzc.data.recordings.reading import Recording
+from fuzzc.data.recordings.recording import Recording
 from fuzzc.model import bank
 from fuzzc.model.types import Measure, Window
 from fuzzc.model.windows import Floats, cut, measured

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from fuzzc.data.recordings.labels import held_out_together
-from fuzzc.data.recordings.reading import Recording, Stretch, warn_of_short
+from fuzzc.data.recordings.recording import Recording, Stretch, warn_of_short
 from fuzzc.data.table import listed
 from fuzzc.data.vocabulary import extended, typed_labels
 from fuzzc.errors import FuzzcError
