@@ -15,7 +15,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fuzzc import api
 from fuzzc.api.models import load_classifier_model
-from fuzzc.data.frames import block_rows
+from fuzzc.data.frames import block_rows, rows_of
+from fuzzc.data.notation import notation_of
 from fuzzc.data.options import Columns
 from fuzzc.data.roles import columns_of
 from fuzzc.data.rows import is_coded, read_rows
@@ -152,7 +153,9 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         like = None if self.like is None else load_classifier_model(self.like, "`like`")
         like = settings.start or like
         data = dataset_from_arrays(X, labels, sample_weight, target, columns, like)
-        model = train(data, self._with_monotonic_cst(settings, X, data))
+        model = notation_of(like).recorded_in(
+            train(data, self._with_monotonic_cst(settings, X, data))
+        )
         validate_data(self, X, skip_check_array=True)  # only now: a failed fit changes nothing
         self.model_ = model
         # scikit-learn's metrics take classes to be sorted; the model has "10" after "9".
@@ -257,7 +260,7 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         kept = self.feature_places(X)
         size = block_rows(X.shape[1] + len(model.classes))
         for start in range(0, max(len(X), 1), size):
-            block = (X.iloc if hasattr(X, "iloc") else X)[start : start + size]
+            block = X if len(X) <= size else rows_of(X, start, start + size)
             if kept is not None:
                 block = _as_array(block)[:, kept]
             try:

@@ -76,7 +76,7 @@ def train(
     table, settings = _prepared(data, settings, columns, like, window, hop, progress)
     from fuzzc.training import pipeline
 
-    finished = partial(_with_window, table=table)
+    finished = partial(_finished, table=table)
     if max_flash is None:
         return finished(pipeline.train(table.data, settings, progress))
     from fuzzc.budget import train_within
@@ -146,9 +146,10 @@ def evaluate(
     return study.on_new_rows(model, rows, failed_sensors, parts, alarm)
 
 
-def _with_window(model: Model, table: TrainingTable | WindowTable) -> Model:
+def _finished(model: Model, table: TrainingTable | WindowTable) -> Model:
     from fuzzc.data.recordings.training import WindowTable
 
+    model = table.notation.recorded_in(model)
     return table.finished(model) if isinstance(table, WindowTable) else model
 
 

@@ -38,11 +38,13 @@ def read_recordings(
     Of several lengths of `window`, the one is taken that trains best with `settings`, on
     recordings that were held out. With `like`, that model's window and features are kept.
     """
+    from fuzzc.data.notation import notation_of
     from fuzzc.data.recordings import training
     from fuzzc.data.recordings.reading import read_for_training
 
     columns = columns or Columns()
     old = None if like is None else load_classifier_model(like, "training from another model")
+    notation = notation_of(old, data)
     lengths = (
         [] if window is None else sorted(set(window if isinstance(window, Sequence) else [window]))
     )
@@ -56,11 +58,15 @@ def read_recordings(
         if lengths not in ([], [old.window.length]) or hop not in (None, old.window.hop):
             timing = f"{old.window.length} samples every {old.window.hop}"
             raise FuzzcError(f"the old model's windows of {timing} are kept; give no others")
-        return training.with_features_of(read_for_training(data, columns, old.window), old)
+        table = training.with_features_of(read_for_training(data, columns, old), old)
+        return replace(table, notation=notation)
     if not lengths:
         raise FuzzcError("--hop needs --window, the number of samples in a window")
     recordings = read_for_training(data, columns)
-    tables = [training.with_whole_bank(recordings, length, hop, columns) for length in lengths]
+    tables = [
+        replace(training.with_whole_bank(recordings, length, hop, columns), notation=notation)
+        for length in lengths
+    ]
     if len(tables) == 1:
         return tables[0]
     scores = [_held_out_score(table, settings or Settings(), progress) for table in tables]

@@ -59,6 +59,13 @@ _FILE_OPTIONS = stacked(
         multiple=True,
         help="What marks a missing cell, such as -999. Repeatable.",
     ),
+    click.option(
+        "--unit",
+        "units",
+        metavar="TEXT",
+        multiple=True,
+        help="Read numbers without this unit, such as % or kg. Repeatable.",
+    ),
 )
 
 

@@ -3,15 +3,18 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from fuzzc.data import kinds
 from fuzzc.data.cells import Text, TextBuilder, no_category
-from fuzzc.data.numbers import NumberReader, looks_numeric
-from fuzzc.data.table import Block, Table, quoted
+from fuzzc.data.numbers import NumberReader, looks_numeric, shared_unit, without_units
+from fuzzc.data.table import Block, Table, listed, quoted
 from fuzzc.errors import FuzzcError
 
 Column = NDArray[np.float64] | Text
+
+_MOST_SPELLINGS = 3  # a column with more different words is not just marking what is missing
 
 
 class Gatherer:
@@ -42,13 +45,10 @@ class Gatherer:
     def add(self, block: Block) -> None:
         self._lines.append(block.lines)
         for name, reader in list(self._readers.items()):
-            values, word = reader.read(block.cells[name], block.lines)
-            if word is not None and name in self._text:
+            values = reader.read(block.cells[name], block.lines)
+            if reader.words and name in self._text:
                 del self._readers[name], self._numbers[name]
                 continue
-            if word is not None and name not in self._table.faults:
-                cell = block.cells[name][word].strip()
-                self._table.faults[name] = self._not_a_number(name, cell, block.lines[word])
             self._numbers[name].append(values)
             self._commas |= reader.mark == ","
             if name in self._text and not np.isnan(values).all():
@@ -73,12 +73,18 @@ class Gatherer:
     def checked(self, name: str, column: Column | None = None) -> Column:
         """The column, which is going to be used, unless it has a fault."""
         column, reader = self.take(name) if column is None else column, self._readers.get(name)
-        if fault := self._table.faults.get(name) or (reader and reader.doubt(self._commas)):
+        if fault := self._table.faults.get(name):
             raise fault
-        guessed = self.numeric[name] is None and isinstance(column, Text) and column
-        if guessed and (word := kinds.word_among_numbers(guessed, self._table.file.missing)):
-            row = np.argmax(guessed.places == guessed.words.index(word))
-            raise self._not_a_number(name, word, self.lines[row])
+        if reader and reader.words:
+            raise self._not_numbers(name, list(reader.words), min(reader.words.values()))
+        if reader and (fault := reader.doubt(self._commas)):
+            raise fault
+        if self.numeric[name] is None and isinstance(column, Text):
+            file, cells = self._table.file, pl.Series(column.words, dtype=pl.String)
+            bare = column.renamed(without_units(cells, file.units))
+            if words := kinds.words_among_numbers(bare, file.missing):
+                row = np.argmax(bare.places == bare.words.index(words[0]))
+                raise self._not_numbers(name, words, self.lines[row])
         return column
 
     def text(self, name: str) -> Text:
@@ -86,12 +92,24 @@ class Gatherer:
         assert isinstance(column, Text)
         return column
 
-    def _not_a_number(self, name: str, cell: str, line: object) -> FuzzcError:
-        more = "" if self.numeric[name] else f", --categorical {name!r} or --ignore {name!r}"
-        cause = f"is not a number; mend it, or pass --missing {quoted(cell)}{more}"
-        if looks_numeric(cell):
+    def _not_numbers(self, name: str, words: list[str], line: object) -> FuzzcError:
+        """The error for a numeric column's words, with only such options as would get past them."""
+        place, options = f"{quoted(words[0])} in the column {name!r}", []
+        if looks_numeric(words[0]):
             cause = "does not have the column's decimal mark; mend it, or check --decimal"
-        return self._table.error(f"{quoted(cell)} in the column {name!r} {cause}", line)
+            return self._table.error(f"{place} {cause}", line)
+        if unit := shared_unit(words):
+            options.append(f"--unit {unit!r} to read the numbers without their unit")
+        elif len(words) <= _MOST_SPELLINGS:
+            options.append(" ".join(f"--missing {quoted(word)}" for word in words))
+        if not self.numeric[name]:
+            options += [f"--categorical {name!r}"] * (not unit) + [f"--ignore {name!r}"]
+        others = f", nor {'is' if len(words) == 2 else 'are'} {listed(words[1:], 2)}"
+        advice = "mend it" if len(words) == 1 else "mend them"
+        advice += f", or pass {', or '.join(options)}" * bool(options)
+        return self._table.error(
+            f"{place} is not a number{others * (len(words) > 1)}; {advice}", line
+        )
 
 
 def gather(table: Table, numeric: Mapping[str, bool | None]) -> Gatherer:

@@ -13,8 +13,9 @@ from fuzzc.data.cells import Text, no_category
 from fuzzc.data.columns import Column, Gatherer
 from fuzzc.data.numbers import as_float32
 from fuzzc.data.roles import Roles
-from fuzzc.data.table import Table
+from fuzzc.data.table import Table, listed
 from fuzzc.data.vocabulary import as_readings, extended, near_twins
+from fuzzc.errors import FuzzcError
 from fuzzc.limits import MAX_CATEGORIES, MAX_FEATURES
 from fuzzc.model.dataset import Dataset
 from fuzzc.model.numbers import to_float32
@@ -39,6 +40,7 @@ def with_features(
     Unless `guess`, every column is a feature. The first timestamp gives the rows their times.
     """
     features, readings, left_out = [], [], dict(roles.left_out)
+    faults: dict[str, FuzzcError] = {}
     for feature, name, numeric in roles.slots:
         if name is None:
             features.append(feature)
@@ -47,7 +49,11 @@ def with_features(
         column, free = whole.take(name), guess and numeric is None
         reason = _why_left_out(table, name, column, labels) if free else None
         if reason is None or (reason == kinds.ROW_NUMBER and len(roles.slots) == 1):
-            column = whole.checked(name, column)
+            try:
+                column = whole.checked(name, column)
+            except FuzzcError as fault:
+                faults[name] = fault
+                continue
             if isinstance(column, Text):
                 feature, values = _categories(table, name, feature, column, numeric is None)
             else:
@@ -59,6 +65,9 @@ def with_features(
         left_out[name] = reason or TWIN
         if reason == kinds.TIMESTAMP and labels.times is None:
             labels = replace(labels, times=in_time_order(column))
+    if faults:  # all are named at once, so that they are not met one run at a time
+        first, *others = faults
+        raise FuzzcError(f"{faults[first]}" + f". Also at fault: {listed(others)}" * bool(others))
     if not features:
         why = "".join(f"; {name!r} is left out ({why})" for name, why in left_out.items())
         raise table.error(f"there is no column to learn from{why[:300]}; --features names some")

@@ -19,7 +19,7 @@ BLOCK_CELLS = 2**21
 _CATEGORY_TYPES = ("category", "bool", "categorical", "enum")
 
 
-def read_frame(data: Any) -> Table:
+def read_frame(data: Any, file: TableFile) -> Table:
     """Cells keep their types, and a column of a category type is declared as categories."""
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
@@ -36,14 +36,15 @@ def read_frame(data: Any) -> Table:
 
     def parts(wanted: list[int]) -> Parts:
         size, height = block_rows(len(columns)), len(columns[0])
-        chosen = [getattr(columns[index], "iloc", columns[index]) for index in wanted]
+        chosen = [columns[index] for index in wanted]
         for start in range(0, height, size):
             end = min(start + size, height)
-            yield [_series(column[start:end]) for column in chosen], np.arange(start, end) + 1
+            cells = chosen if height <= size else [rows_of(c, start, end) for c in chosen]
+            yield list(map(_series, cells)), np.arange(start, end) + 1
 
     header = names if named else numbered_names(len(columns))
     declared = _declared(header, [column.dtype for column in columns])
-    return Table(SOURCE, header, parts, named=named, categories=declared)
+    return Table(SOURCE, header, parts, file, named=named, categories=declared)
 
 
 def read_parquet(source: str, content: Path | bytes, file: TableFile) -> Table:
@@ -67,6 +68,11 @@ def read_parquet(source: str, content: Path | bytes, file: TableFile) -> Table:
         schema = scan.collect_schema()
     names = schema.names()
     return Table(source, names, parts, file, categories=_declared(names, schema.dtypes()))
+
+
+def rows_of(data: Any, start: int, end: int) -> Any:
+    """Rows of a frame, a column or an array, by position."""
+    return getattr(data, "iloc", data)[start:end]
 
 
 def block_rows(width: int) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzc.data import rows, training
+from fuzzc.data.notation import notation_of
 from fuzzc.data.options import Columns, Data
 from fuzzc.data.recordings import rows as windows
 from fuzzc.data.recordings.finding import is_several
@@ -15,11 +16,13 @@ from fuzzc.model.dataset import Dataset
 from fuzzc.model.types import Model
 
 
-def read_training(data: Data, columns: Columns, like: Model | None) -> training.TrainingTable:
-    if not is_several(data):
-        return training.read_training(data, columns, like)
-    table = training.read_training(*joined(data, columns, like), like)
-    return replace(table, source="The files")
+def read_training(
+    data: Data, columns: Columns, like: Model | None, keep: Sequence[str] = ()
+) -> training.TrainingTable:
+    several, notation = is_several(data), notation_of(like, data)
+    data, columns = joined(data, columns, like) if several else (data, columns)
+    table = training.read_training(data, columns, like, keep)
+    return replace(table, source="The files" if several else table.source, notation=notation)
 
 
 def read_rows(model: Model, data: Data) -> NDArray[np.float32]:

@@ -155,7 +155,7 @@ def why_not_categories(name: str, text: Text, missing: Collection[str]) -> str |
         return TIMESTAMP
     if len(sample) <= (1 if named_so else _FEW / 2):
         return None
-    if not named_so and word_among_numbers(text, missing) is not None:
+    if not named_so and words_among_numbers(text, missing):
         return None
     share = len(counts) / counts.total()
     prose = sum(word.count(" ") for word in sample) >= 2 * len(sample)
@@ -165,8 +165,8 @@ def why_not_categories(name: str, text: Text, missing: Collection[str]) -> str |
     return ID if share >= 0.9 or ((named_so or alone) and len(sample) > 2 * _FEW) else None
 
 
-def word_among_numbers(text: Text, missing: Collection[str]) -> str | None:
-    """The first word of a damaged column of numbers, or None if the column holds categories.
+def words_among_numbers(text: Text, missing: Collection[str]) -> list[str]:
+    """The words in a damaged column of numbers, or none if the column holds categories.
 
     The codes 2, 3, 4 and "more" are categories: few values, and the word is a common one.
     """
@@ -177,9 +177,9 @@ def word_among_numbers(text: Text, missing: Collection[str]) -> str | None:
     if not words:  # the word comes later, or two decimal marks are mixed
         late = (w for w in text.words if w not in NO_NUMBER and any_number(w) is None)
         rarer = min(([w for w in numbers if mark in w] for mark in ",."), key=len)
-        return next((word for word in late if word not in missing), [*rarer, None][0])
+        return [word for word in late if word not in missing] or rarer
     if _are_stamps(words[:_SAMPLE]) and len(words) > len(numbers):
-        return None
+        return []
     units = {match.groups() for word in words if (match := _WITH_UNIT.fullmatch(word[:80]))}
     word_rows, number_rows = (sum(counts[word] for word in part) for part in (words, numbers))
     fractions = sum(not value.is_integer() for value in numbers.values())
@@ -190,7 +190,7 @@ def word_among_numbers(text: Text, missing: Collection[str]) -> str | None:
         or (not few_codes and len(words) <= min(_FEW, len(numbers)))
         or (len(numbers) > _FEW and 2 * fractions > len(numbers) > len(words))
     )
-    return words[0] if damaged else None
+    return words if damaged else []
 
 
 def why_not_classes(counts: Counter[str]) -> str | None:

@@ -42,7 +42,7 @@ def from_text(table: Table, roles: Roles, text: Text, unlabelled: int, like: Mod
         if cause:
             raise _no_target(table, name, cause, f", or {keep} to take each value as a class")
         if twins := near_twins(new):
-            rows = " and ".join(f"{word!r} ({counts[word]:,} rows)" for word in twins)
+            rows = " and ".join(f"{word!r} (in {counts[word]:,} of the rows)" for word in twins)
             raise table.error(f"the target {name!r} holds {rows}; mend one, or {keep} to keep both")
     if len(set(codes.values())) < 2:
         raise table.error(f"the target {name!r} has a single class, {listed(list(counts)[:1])}")

@@ -7,6 +7,7 @@ So is 1.234 wherever anything suggests that it may be over a thousand; else its 
 
 import re
 import unicodedata
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -22,6 +23,11 @@ EXACT = "\f"
 
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _TWO_WAYS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+_WITH_UNIT = re.compile(
+    r"[-+−]?(?P<before>[$€£¥₹])?\s?[-+−]?[\d.,' ]*\d"
+    r"\s?(?(before)|(?P<after>[%$€£¥₹]|°?[^\W\d_][\w/]{0,5}))"
+)
+_MOST_WORDS = 1000  # that are kept of a column, to say what is wrong with it
 _SPELLINGS = {
     mark: re.compile(
         rf"(?P<whole>[-+]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?P<group>[{other} '’])"
@@ -60,37 +66,57 @@ def as_float32(values: NDArray[np.float64]) -> NDArray[np.float32]:
         return values.astype(np.float32)
 
 
+def without_units(column: pl.Series, units: Collection[str]) -> pl.Series:
+    """The cells, with any of these units taken from before or after a number."""
+    if not units or column.dtype != pl.String:
+        return column
+    unit = "|".join(map(pl.escape_regex, units))
+    column = column.str.replace(rf"^\s*([-+−]?)(?:{unit})\s*([-+−]?[.,]?\d)", "${1}${2}")
+    return column.str.replace(rf"(\d)\s*(?:{unit})\s*$", "${1}")
+
+
+def shared_unit(cells: Sequence[str]) -> str | None:
+    """The one unit that makes words of all these numbers. A lone 12x may be a slip of the hand."""
+    found = [_WITH_UNIT.fullmatch(cell[:80]) for cell in cells]
+    units = {match and (match["before"] or match["after"]) for match in found}
+    unit = units.pop() if len(units) == 1 else None
+    return unit if unit and (len(cells) > 1 or not unit.isalpha()) else None
+
+
 class NumberReader:
     """Reads one column, a block at a time, and keeps what its cells have shown of their mark."""
 
     def __init__(self, table: Table, name: str, truths: bool) -> None:
         self.mark: str | None = table.file.decimal
+        self.words: dict[str, int] = {}
+        """The cells that are no numbers, each with the first line that it is on."""
         self._table, self._name = table, name
         self._truths = _TRUTHS if truths else {}
         self._codes = [v for v in map(any_number, table.file.missing) if v is not None]
         self._unproved: tuple[str, int] | None = None
         self._suspect = table.points_may_group
 
-    def read(
-        self, column: pl.Series, lines: NDArray[np.intp]
-    ) -> tuple[NDArray[np.float64], int | None]:
-        """The values, NaN where there is none, and the first row that holds a word instead."""
+    def read(self, column: pl.Series, lines: NDArray[np.intp]) -> NDArray[np.float64]:
+        """The values, with NaN where a cell is missing or is one of `words`."""
+        column = without_units(column, self._table.file.units)
         plain = column.cast(pl.Float64, strict=False)
         if column.dtype == pl.String and self.mark is None:
             self._look_for_proof(column, lines, plain.null_count() == column.null_count())
         if column.dtype == pl.String and self.mark == ",":
             swapped = column.str.replace_many({",": ".", ".": ","})
             plain = swapped.cast(pl.Float64, strict=False)
-        values, word = plain.to_numpy(), None
+        values = plain.to_numpy()
         if plain.null_count() > column.null_count():
             rows, cells = _not_cast(column, plain)
             known = {cell: self._value(cell) for cell in set(cells)}
             values = values.copy()
             values[rows] = [known[cell] for cell in cells]
-            word = next((int(rows[i]) for i, cell in enumerate(cells) if known[cell] is None), None)
+            for row, cell in zip(rows, cells, strict=True):
+                if known[cell] is None and len(self.words) < _MOST_WORDS:
+                    self.words.setdefault(cell.strip(), int(lines[row]))
         if self._codes:
             values = np.where(np.isin(values, self._codes), np.nan, values)
-        return values, word
+        return values
 
     def doubt(self, commas_nearby: bool) -> FuzzcError | None:
         """The error for a cell that has been read in one of two ways, with no right to."""

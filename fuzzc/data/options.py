@@ -23,6 +23,8 @@ class TableFile:
     sheet: str | None = None
     missing: Sequence[str] = ()
     """The spellings of a missing cell. Words replace the usual ones. An empty cell always is."""
+    units: Sequence[str] = ()
+    """Texts such as % or $ that stand before or after numbers, which are read without them."""
 
 
 @dataclass(frozen=True)

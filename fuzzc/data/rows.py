@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from fuzzc.data.cells import NO_CODE, Text, all_numbers, as_text, no_category, no_label
 from fuzzc.data.columns import Gatherer
 from fuzzc.data.frames import block_rows
+from fuzzc.data.notation import notation_of
 from fuzzc.data.numbers import as_float32
 from fuzzc.data.options import Data
 from fuzzc.data.roles import columns_of
@@ -126,7 +127,8 @@ def _as_array(data: Data) -> Any:
 
 def expected_by(model: Model) -> Expected:
     words = [*map(str, model.classes), *(c for f in model.features for c in f.categories or ())]
-    return Expected([model.target, *(f.name for f in model.features)], words, len(model.features))
+    names = [model.target, *(feature.name for feature in model.features)]
+    return Expected(names, words, len(model.features), notation_of(model))
 
 
 def target_of(model: Model, table: Table, asked: str | None) -> str:

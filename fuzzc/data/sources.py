@@ -33,9 +33,11 @@ _NAME_IT = "name its encoding with --encoding"
 def open_table(data: Data, expected: Expected | None = None) -> Iterator[Table]:
     """The table in `data`, which can be read until the context ends."""
     file = TableFile(data) if isinstance(data, str | os.PathLike) else data
+    expected = expected or Expected()
     if not isinstance(file, TableFile):
-        yield read_frame(data)
+        yield read_frame(data, expected.notation.added_to(TableFile("")))
         return
+    file = expected.notation.added_to(file)
     piped = os.fspath(file.path) == "-"
     source = "standard input" if piped else os.fspath(file.path)
     try:
@@ -43,7 +45,7 @@ def open_table(data: Data, expected: Expected | None = None) -> Iterator[Table]:
             raw: Any = sys.stdin.buffer if piped else stack.enter_context(Path(source).open("rb"))
             stream = io.BufferedReader(raw)
             stack.callback(stream.detach)  # standard input stays open
-            yield _read(source, stream, file, expected or Expected())
+            yield _read(source, stream, file, expected)
     except UnicodeDecodeError as error:
         raise FuzzcError(f"{source}: not all of it is {error.encoding} text; {_NAME_IT}") from None
     except (OSError, EOFError, UnicodeError, zlib.error) as error:

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fuzzc.data.notation import Notation
 from fuzzc.data.options import TableFile
 from fuzzc.errors import FuzzcError, suggestion
 from fuzzc.limits import MAX_FEATURES
@@ -46,6 +47,7 @@ class Expected(NamedTuple):
     """A model's categories and classes."""
     features: int = 0
     """A model's count of features. With a model, even a row of empty cells is a row."""
+    notation: Notation = Notation()
 
 
 @dataclass(frozen=True, eq=False)

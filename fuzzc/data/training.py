@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from fuzzc.data import kinds, labels, rows
 from fuzzc.data.cells import NO_CODE, as_text, no_label
 from fuzzc.data.columns import Gatherer
 from fuzzc.data.features import TWIN, in_time_order, why_no_measurement, with_features
+from fuzzc.data.notation import Notation, notation_of
 from fuzzc.data.options import Columns, Data
 from fuzzc.data.roles import Roles, assign_roles, columns_of, named_in, side_roles
 from fuzzc.data.sources import open_table
@@ -34,6 +35,7 @@ class TrainingTable:
     """Rows that were left out for want of a label."""
     kept: Mapping[str, pl.Series]
     """The text of the columns that were asked for, on the dataset's rows."""
+    notation: Notation = field(default_factory=Notation)
 
 
 def read_training(
@@ -41,7 +43,7 @@ def read_training(
 ) -> TrainingTable:
     """Code a labelled table. With `like`, that model's features, codes and scales are kept."""
     columns = columns or Columns()
-    with open_table(data, Expected(named_in(columns, like))) as table:
+    with open_table(data, Expected(named_in(columns, like), notation=notation_of(like))) as table:
         roles = assign_roles(table, columns, like)
         whole, unlabelled = _gather(table, roles, keep)
     assert roles.target is not None
@@ -66,7 +68,7 @@ def dataset_from_arrays(
     A frame's ids and timestamps are left out; an array has no names, and keeps every column.
     """
     name, columns = target or getattr(y, "name", None), columns or Columns()
-    with open_table(x) as table:
+    with open_table(x, Expected(notation=notation_of(like))) as table:
         roles = assign_roles(table, columns, like, labelled=False)
         whole, _ = _gather(table, roles, ())
     classes, codes = labels.from_array(np.asarray(y), len(whole.lines), like)

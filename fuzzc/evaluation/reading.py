@@ -15,8 +15,7 @@ from fuzzc.model.types import Model
 
 
 def for_training(data: Data, columns: Columns, by: Sequence[str]) -> training.TrainingTable:
-    data, columns = joined(data, columns) if is_several(data) else (data, columns)
-    table = training.read_training(data, columns, keep=by)
+    table = inputs.read_training(data, columns, None, keep=by)
     training.remark_on_left_out(table.left_out, table.unlabelled)
     return table
 

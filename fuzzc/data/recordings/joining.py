@@ -21,7 +21,9 @@ def joined(
     sources = find_sources(data)
     categories = [f.name for f in model.features if f.categories] if model else []
     text = [*columns.categorical, *categories, *([model.target] if model else [])]
-    tables = [read_chosen(source, columns, columns.features, text) for source in sources.each]
+    tables = [
+        read_chosen(source, columns, columns.features, model, text) for source in sources.each
+    ]
     first = commonest(tables)
     parts: dict[str, list[pl.Series]] = {name: [] for name in first.columns}
     for table in tables:

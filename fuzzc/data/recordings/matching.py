@@ -30,7 +30,7 @@ def read_for_model(
     needed = {names[c] for f in model.used_features for c in window.measures[f].channels}
     sources = find_sources(data)
     for source in sources.each:
-        table = _read_some(source, needed, [target or model.target, *keep])
+        table = _read_some(source, model, needed, [target or model.target, *keep])
         labels = table.column(target, "for the labels") if target else None
         if not target and sources.labels != "path" and table.named:
             labels = _labels_for(model, table)
@@ -46,9 +46,9 @@ def read_for_model(
         yield recording
 
 
-def _read_some(source: Source, channels: set[str], text: list[str]) -> TypedColumns:
+def _read_some(source: Source, model: Model, channels: set[str], text: list[str]) -> TypedColumns:
     """Only the columns that may matter: the first may be the time, and the last the labels."""
-    with open_source(source, [*channels, *text]) as table:
+    with open_source(source, [*channels, *text], model) as table:
         names, needed = table.names, set(map(table.find, channels))
         if table.named and None not in needed:
             text = text if is_time_name(names[-1]) else [*text, names[-1]]

@@ -27,7 +27,7 @@ from fuzzc.data.recordings.recording import (
 from fuzzc.data.table import listed, name_key
 from fuzzc.errors import FuzzcError
 from fuzzc.limits import MAX_CHANNELS
-from fuzzc.model.types import Window
+from fuzzc.model.types import Model
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,15 +41,16 @@ class Recordings:
     interval: float | None
 
 
-def read_for_training(data: Data, columns: Columns, like: Window | None = None) -> Recordings:
+def read_for_training(data: Data, columns: Columns, old: Model | None = None) -> Recordings:
     """Every numeric column is a channel, but for the time, the label and the group.
 
-    With `like`, the channels are that window's, in its order.
+    With an `old` model, the channels are its own, in its order.
     """
+    like = old.window if old else None
     asked = [channel.name for channel in like.channels] if like else columns.features
     sources = find_sources(data)
     roles = [name for name in (columns.target, columns.group, columns.time) if name]
-    tables = [read_chosen(source, columns, asked) for source in sources.each]
+    tables = [read_chosen(source, columns, asked, old) for source in sources.each]
     first = commonest(tables)
     if columns.target is not None:
         target: str | None = first.column(columns.target, "for the labels")
@@ -85,12 +86,16 @@ def read_for_training(data: Data, columns: Columns, like: Window | None = None) 
 
 
 def read_chosen(
-    source: Source, columns: Columns, asked: Sequence[str], text: Sequence[str] = ()
+    source: Source,
+    columns: Columns,
+    asked: Sequence[str],
+    model: Model | None,
+    text: Sequence[str] = (),
 ) -> TypedColumns:
     """A column that the user leaves out is not parsed, so it cannot cause an error."""
     text = [*text, *filter(None, (columns.target, columns.group))]
     roles = [*text, *filter(None, (columns.time, columns.weight))]
-    with open_source(source, [*asked, *roles]) as table:
+    with open_source(source, [*asked, *roles], model) as table:
         wanted = set(map(table.find, [*asked, *roles]))
         if table.named and not columns.target:  # the last column may hold the labels
             wanted.add(table.names[-1])

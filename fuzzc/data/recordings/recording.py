@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fuzzc.data.notation import notation_of
 from fuzzc.data.raw import TypedColumns
 from fuzzc.data.recordings.clock import Clock, Column, is_clock, is_time_name, read_clock
 from fuzzc.data.recordings.finding import Source
@@ -18,7 +19,7 @@ from fuzzc.data.recordings.labels import LABEL_NAME, as_words
 from fuzzc.data.sources import open_table
 from fuzzc.data.table import Expected, Table
 from fuzzc.errors import FuzzcError
-from fuzzc.model.types import Window
+from fuzzc.model.types import Model, Window
 
 _MOST_NAMED = 5
 _RATE_TOLERANCE = 0.1  # sensors' own oscillators differ by a few percent
@@ -58,9 +59,9 @@ class Recording:
 
 
 @contextmanager
-def open_source(source: Source, names: Sequence[str]) -> Iterator[Table]:
+def open_source(source: Source, names: Sequence[str], model: Model | None) -> Iterator[Table]:
     """A recording's table, whose header may hold these `names`."""
-    with open_table(source.data, Expected(names)) as table:
+    with open_table(source.data, Expected(names, notation=notation_of(model))) as table:
         yield replace(table, source=source.name)
 
 

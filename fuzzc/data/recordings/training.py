@@ -1,12 +1,13 @@
 """Recordings coded for training: a row for each window, a column for each feature of the bank."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fuzzc.data.notation import Notation
 from fuzzc.data.options import Columns
 from fuzzc.data.recordings.reading import Recordings
 from fuzzc.data.recordings.thinning import thinned
@@ -34,6 +35,7 @@ class WindowTable:
     recordings: Recordings
     data: Dataset
     whole_bank: bool
+    notation: Notation = field(default_factory=Notation)
 
     def finished(self, model: Model) -> Model:
         """A model that was trained on `data`, with its window, and without the rest of the bank."""
