@@ -85,18 +85,14 @@ def _as_published(
     data: Dataset, settings: Settings, parallel_map: ParallelMap, progress: Progress
 ) -> Model:
     """The papers' pipeline: IVTURS, then RRC."""
-    model = with_missing_degrees(
-        obedient(ivturs(data, settings, _IVTURS_ROWS, parallel_map, progress)), data
-    )
+    model = ivturs(data, settings, settings.max_rows or _IVTURS_ROWS, parallel_map, progress)
+    model = with_missing_degrees(obedient(model), data)
     if settings.minimize:
         model = minimize_model(model, data)
     if settings.max_rules is not None and model.rule_count > settings.max_rules:
         model = with_at_most(model, settings.max_rules, sample(data, _SELECTION_ROWS))
-    while (
-        settings.budget
-        and model.rules
-        and (size := settings.budget.size(model)) > settings.budget.limit
-    ):
-        fewer = int(model.rule_count * (settings.budget.limit / size) ** 0.5)
+    budget = settings.budget
+    while budget and model.rules and (size := budget.size(model)) > budget.limit:
+        fewer = int(model.rule_count * (budget.limit / size) ** 0.5)
         model = with_at_most(model, fewer, sample(data, _SELECTION_ROWS))
     return with_fitted_sharpness(model, sample(data, _IVTURS_ROWS))

@@ -35,7 +35,7 @@ class Settings:
     max_rules: int | None = None
     max_conditions: int = 3
     max_rows: int | None = None
-    """The size of refinement's sample of a long table."""
+    """The size of the sample that a long table is learned from."""
     class_weight: Literal["balanced"] | Mapping[Label, float] | None = None
     independent_rows: bool = False
     """Count every row in full, even if the table looks like a log of slowly changing readings."""

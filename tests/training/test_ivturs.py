@@ -141,3 +141,16 @@ def test_a_bounded_search_says_so_and_still_finds_the_signal(caplog, monkeypatch
         model = train(data, replace(PAPER, evaluations=2000))
     assert "most promising" in caplog.text
     assert accuracy(model, noisy_corner(1000, 1, features=60, noise=0)) > 0.8
+
+
+def test_a_long_table_evolves_on_a_sample_unless_its_rows_are_asked_for(caplog, monkeypatch):
+    data, quick = noisy_corner(3000, noise=0), replace(PAPER, evaluations=2000)
+    whole = train(data, quick)
+    monkeypatch.setattr(learn, "_MOST_VOTES", 10_000)
+    assert train(data, replace(quick, max_rows=3000)).rules == whole.rules
+    with caplog.at_level(logging.INFO, "fuzzc"):
+        sampled = train(data, quick)
+    assert "--max-rows" in caplog.text
+    assert sampled.rules != whole.rules
+    new = noisy_corner(3000, 1, noise=0)
+    assert accuracy(sampled, new) > accuracy(whole, new) - 0.03

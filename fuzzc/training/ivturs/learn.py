@@ -21,6 +21,9 @@ from fuzzc.training.settings import Progress, Settings
 _log = logging.getLogger(__name__)
 
 _MOST_DEGREES = 2**24
+"""Labels × rows. It bounds the memory."""
+_MOST_VOTES = 2**22
+"""Summed over the rows, for one evaluation of fitness. It bounds the evolution's time."""
 _PARALLEL_FROM_DEGREES = 2**17
 
 
@@ -43,6 +46,12 @@ def ivturs(
     if not len(rules.then):
         return model
     problem = fitness_problem(degrees, rules)
+    # More rows bring more rules, so the evolution's time would grow faster than the rows. It has
+    # only a few hundred genes to set, though, and a sample sets them nearly as well.
+    if settings.max_rows is None and (votes := np.count_nonzero(problem.rows.fires)) > _MOST_VOTES:
+        rows = sample(rows, int(len(rows.y) * _MOST_VOTES / votes))
+        _log.info("The evolution scores %s of the rows; --max-rows lifts that.", f"{len(rows.y):,}")
+        problem = fitness_problem(degrees_of(labels, rows), rules)
     counts = Counter(label.feature for label in labels if label.name)
     tuned = sum(counts[f] for f in problem.features.tolist() if counts[f] == settings.labels)
     solution = evolve(problem, tuned, settings, parallel_map, progress)
