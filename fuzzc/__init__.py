@@ -1,4 +1,4 @@
-"""Learn a few readable fuzzy rules from a table and compile them to verified C or ONNX.
+"""Learn a few readable fuzzy rules, or import them, and compile them to verified C or ONNX.
 
 Each name is imported on first use, so that importing fuzzc costs next to nothing.
 """

@@ -1,8 +1,12 @@
-"""Everything that the command line does, as calls. Heavy libraries load on first use.
+"""Everything that the command line does, as typed calls.
 
-A model may be a `Model`, a fitted estimator or a model file's path. Data may be a path, a
-`TableFile`, a pandas or Polars frame, or a 2-D array; or several: a folder, a pattern, a list, or
-a mapping from labels.
+A call loads its model, has `data` read its rows, and hands both to the package that does the work.
+Polars, Numba and ONNX are imported inside the calls that need them, so that the others start
+quickly.
+
+A model may be a `Model`, a fitted classifier or the path of a model file. Data may be a path, a
+`TableFile`, a pandas or Polars frame, or a 2-D array. Several tables may be given as a folder, a
+pattern, a list, or a mapping from labels.
 """
 
 from fuzzc.api.controllers import import_system

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 from fuzzc.api.models import ModelLike, load_classifier_model, load_model
@@ -15,8 +14,7 @@ from fuzzc.model.types import Label, Model
 from fuzzc.training.settings import Progress, Settings, no_progress
 
 if TYPE_CHECKING:
-    from fuzzc.data.recordings.training import WindowTable
-    from fuzzc.data.training import TrainingTable
+    from fuzzc.data.training import TrainingSet, TrainingTable
     from fuzzc.evaluation.study import Evaluation
 
 
@@ -39,7 +37,7 @@ def training_table(
     window: Lengths | None = None,
     hop: int | None = None,
     progress: Progress = no_progress,
-) -> TrainingTable | WindowTable:
+) -> TrainingSet:
     """Recordings if there is a window, here or in `like`, and else a table."""
     if settings is not None and settings.start is not None:
         if like is not None:
@@ -76,14 +74,12 @@ def train(
     table, settings = _prepared(data, settings, columns, like, window, hop, progress)
     from fuzzc.training import pipeline
 
-    finished = partial(_finished, table=table)
     if max_flash is None:
-        return finished(pipeline.train(table.data, settings, progress))
+        return table.finished(pipeline.train(table.data, settings, progress))
     from fuzzc.budget import train_within
-    from fuzzc.data.recordings.training import WindowTable
 
-    rows = table.priced_by_flash() if isinstance(table, WindowTable) else table.data
-    return finished(train_within(rows, settings, max_flash, finished, progress))
+    rows = table.priced_by_flash()
+    return table.finished(train_within(rows, settings, max_flash, table.finished, progress))
 
 
 def cross_validate(
@@ -107,12 +103,11 @@ def cross_validate(
     else they are stratified, with a row's copies together. `sweep` lists limits on rules to try,
     and `by` columns whose values are each scored apart. `alarm` is as for `evaluate`.
     """
-    from fuzzc.data.recordings.training import WindowTable
-    from fuzzc.data.training import TrainingTable
+    from fuzzc.data.training import TrainingSet, TrainingTable
     from fuzzc.evaluation import reading, study
     from fuzzc.training.folds import make_folds
 
-    if by and window is None and not isinstance(data, TrainingTable | WindowTable):
+    if by and window is None and not isinstance(data, TrainingSet):
         data = reading.for_training(data, columns or Columns(), by)
     table, settings = _prepared(data, settings, columns, None, window, hop, progress)
     dealt = make_folds(table.data, folds, settings.seed, shuffle)
@@ -146,13 +141,6 @@ def evaluate(
     return study.on_new_rows(model, rows, failed_sensors, parts, alarm)
 
 
-def _finished(model: Model, table: TrainingTable | WindowTable) -> Model:
-    from fuzzc.data.recordings.training import WindowTable
-
-    model = table.notation.recorded_in(model)
-    return table.finished(model) if isinstance(table, WindowTable) else model
-
-
 def _prepared(
     data: Data,
     settings: Settings | None,
@@ -161,11 +149,10 @@ def _prepared(
     window: Lengths | None,
     hop: int | None,
     progress: Progress,
-) -> tuple[TrainingTable | WindowTable, Settings]:
-    from fuzzc.data.recordings.training import WindowTable
-    from fuzzc.data.training import TrainingTable, remark_on_left_out
+) -> tuple[TrainingSet, Settings]:
+    from fuzzc.data.training import TrainingSet, TrainingTable, remark_on_left_out
 
-    if isinstance(data, TrainingTable | WindowTable):
+    if isinstance(data, TrainingSet):
         table = data
     else:
         table = training_table(

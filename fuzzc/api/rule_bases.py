@@ -89,7 +89,8 @@ def minimize(
 
     The result's `model` is the smaller one; `before` and `after` measure the two.
     """
-    from fuzzc import rule_bases
+    from fuzzc.rule_bases.decision_tables import minimize_table
+    from fuzzc.rule_bases.trained import minimize_model
 
     model = source.path if isinstance(source, TableFile) else source
     if isinstance(model, str | Path) and is_system(model):
@@ -97,16 +98,16 @@ def minimize(
     if data is not None:
         if ignore:
             raise FuzzcError("--ignore is for a decision table, not a model")
-        return rule_bases.minimize_model(load_classifier_model(model, "minimize"), data, target)
+        return minimize_model(load_classifier_model(model, "minimize"), data, target)
     is_model_file = isinstance(model, str | Path) and Path(model).suffix.lower() == ".json"
     if is_model_file or isinstance(getattr(model, "model_", model), Model):
         load_classifier_model(model, "minimize")
         raise FuzzcError("a model is minimized against labelled rows; pass --data")
-    return rule_bases.minimize_table(source, target, ignore, progress)
+    return minimize_table(source, target, ignore, progress)
 
 
 def import_ivturs(database: StrPath, rulebase: StrPath, data: Data) -> Model:
     """The model in the IVTURS authors' two output files, trained on the KEEL file `data`."""
-    from fuzzc import rule_bases
+    from fuzzc.rule_bases import ivturs
 
-    return rule_bases.import_ivturs(database, rulebase, data)
+    return ivturs.import_ivturs(database, rulebase, data)

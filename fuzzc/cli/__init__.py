@@ -1,4 +1,9 @@
-"""The command line: one file a command, imported only when that command is run."""
+"""The command line, built with Click.
+
+Each command has a file, which declares its options, makes one or two calls to `api`, and prints the
+result. A file is imported only when its command is run. This one turns each expected failure into
+one line of text and an exit status.
+"""
 
 from importlib import import_module
 from typing import Any
@@ -10,16 +15,16 @@ from fuzzc.errors import FuzzcError, suggestion
 from fuzzc.version import VERSION
 
 _SUMMARIES = {
-    "train": "Learn rules from a table.",
+    "train": "Learn rules from a table or from sensor recordings.",
     "evaluate": "Estimate accuracy by cross-validation, or score a saved model.",
     "tune": "Set a model's alarm rate on new rows.",
-    "predict": "Label the rows of a table.",
+    "predict": "Label the rows of a table, or the windows of recordings.",
     "show": "Print a model's rules, or write them as a web page.",
     "compile": "Turn a model into verified C or ONNX.",
     "verify": "Check a compiled file against its model.",
     "diff": "Say what changed between two models.",
     "minimize": "Shrink a decision table or a model.",
-    "import": "Read a .fis, .fcl or .fll file, or the IVTURS authors' files.",
+    "import": "Read a fuzzy controller from a .fis, .fcl or .fll file.",
 }
 _INTERRUPTED = 130
 
@@ -58,7 +63,7 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(VERSION, prog_name="fuzzc")
 def main() -> None:
-    """Learn a few readable fuzzy rules from a table and compile them to verified C or ONNX.
+    """Learn a few readable fuzzy rules, or import them, and compile them to verified C or ONNX.
 
     \b
     Example:

@@ -12,8 +12,14 @@ from fuzzc.cli.options import json_option, table_options
 @click.argument("new", metavar="NEW.json")
 @click.option("--data", metavar="DATA", help="Rows on which to compare labels and recall.")
 @click.option("--target", metavar="COL", help="DATA's column of labels, if not the models' own.")
-@click.option("--ignore-scales", is_flag=True, help="No caller uses integer code.")
-@click.option("--no-new-sensors", is_flag=True, help="Also fail if NEW reads one that OLD did not.")
+@click.option(
+    "--ignore-scales",
+    is_flag=True,
+    help="Allow other integer scales, since no caller uses integer code.",
+)
+@click.option(
+    "--no-new-sensors", is_flag=True, help="Also fail if NEW reads a feature that OLD did not."
+)
 @json_option
 @table_options("data")
 def command(

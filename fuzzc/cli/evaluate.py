@@ -9,7 +9,7 @@ from click.core import ParameterSource
 from fuzzc import api
 from fuzzc.cli import training_options
 from fuzzc.cli.console import print_json, progress_bars
-from fuzzc.cli.options import json_option, table_options
+from fuzzc.cli.options import Sectioned, json_option, table_options
 from fuzzc.cli.recordings import window_options
 from fuzzc.report.text import as_text
 
@@ -23,7 +23,7 @@ def _limits(_context: Any, _option: Any, text: str | None) -> list[int]:
         raise click.BadParameter(f"expected whole numbers such as 1,2,5,10, not {text!r}") from None
 
 
-@click.command("evaluate")
+@click.command("evaluate", cls=Sectioned)
 @click.argument("first", metavar="[MODEL.json]")
 @click.argument("second", metavar="DATA...", nargs=-1)
 @click.option("--folds", metavar="N", default=5, show_default=True, help="How many folds.")

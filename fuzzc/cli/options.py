@@ -7,7 +7,9 @@ from typing import Any
 
 import click
 
-from fuzzc.data.options import TableFile
+from fuzzc.data.options import Columns, TableFile
+from fuzzc.model.tuning import Goal
+from fuzzc.training.settings import Settings
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -16,6 +18,26 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 force_option = click.option(
     "--force", is_flag=True, help="Replace an input, or a file that fuzzc did not write."
 )
+
+
+class Sectioned(click.Command):
+    """A command whose help lists its options under headings, by the dataclass that takes them."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Options": []}
+        for option in self.get_params(ctx):
+            if isinstance(option, click.Option) and (record := option.get_help_record(ctx)):
+                sections.setdefault(_heading(option.name, record[1]), []).append(record)
+        for heading, records in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(records)
+
+
+def _heading(name: str | None, help: str) -> str:
+    if help.startswith("IVTURS"):
+        return "The first stage of training"
+    kinds = {"Reading files": TableFile, "Columns": Columns, "Alarms": Goal, "Training": Settings}
+    return next((h for h, kind in kinds.items() if name in kind.__annotations__), "Options")
 
 
 def stacked(*decorators: Decorator) -> Decorator:
@@ -45,12 +67,15 @@ def gathered(kind: Any, values: dict[str, Any]) -> dict[str, Any]:
 
 
 _FILE_OPTIONS = stacked(
-    click.option("--separator", metavar="CHAR", help="What parts cells: , ; | tab or space."),
+    click.option("--separator", metavar="CHAR", help="What separates cells: , ; | tab or space."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The table's decimal mark."),
-    click.option("--encoding", metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252."),
+    click.option("--encoding", metavar="NAME", help="The text encoding, such as shift_jis."),
     click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
     click.option(
-        "--skip-rows", type=click.IntRange(0), metavar="N", help="The lines above the header."
+        "--skip-rows",
+        type=click.IntRange(0),
+        metavar="N",
+        help="How many lines are above the header.",
     ),
     click.option("--sheet", metavar="NAME", help="The workbook's sheet that holds the table."),
     click.option(

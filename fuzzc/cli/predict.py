@@ -29,7 +29,7 @@ def command(model: str, data: api.Data, as_json: bool, **extras: Any) -> None:
     Example:
       fuzzc predict pump.json new.csv --keep serial --probabilities > labels.csv
     """
-    from fuzzc.data.output import as_csv
+    from fuzzc.report.spreadsheet import as_csv
 
     rows = 0
     with progress_bars() as progress:

@@ -8,14 +8,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fuzzc.cli.options import stacked
-from fuzzc.model.text import number
-from fuzzc.report.text import aligned, counted
+from fuzzc.report.text import counted
 
 if TYPE_CHECKING:
     from fuzzc.verification.chips import Cost
     from fuzzc.verification.streams.c import StreamFindings
-
-_MOST_LISTED = 30
 
 
 def _lengths(_context: Any, _option: Any, texts: tuple[str, ...]) -> list[int] | None:
@@ -38,7 +35,7 @@ window_options = stacked(
         "--hop",
         type=int,
         metavar="N",
-        help="Start a window every N samples.  [default: half of it]",
+        help="Start a window every N samples.  [default: half a window]",
     ),
 )
 hold_option = click.option(
@@ -48,37 +45,6 @@ hold_option = click.option(
     metavar="N",
     help="Recordings: change the answer only once N windows in a row agree.",
 )
-
-
-def recordings_lines(summary: dict[str, Any]) -> list[str]:
-    classes, rate, gaps = summary["classes"], summary["rate"], summary["gaps"]
-    counts = ", ".join(f"{c['label']} ({c['rows']:,})" for c in classes[:_MOST_LISTED])
-    origin = "paths" if summary["target"] is None else f"column {summary['target']!r}"
-    held_out = counted(len(summary["groups"]), "group") if summary["groups"] else "runs"
-    rows = [
-        (
-            channel["name"],
-            "channel",
-            " to ".join(map(number, channel["range"]))
-            + (f"; {channel['missing']:,} missing" if channel["missing"] else ""),
-        )
-        for channel in summary["channels"][:_MOST_LISTED]
-    ]
-    rows += (
-        [("...", f"{more:,} more", "")] if (more := len(summary["channels"]) - len(rows)) else []
-    )
-    rows += [(column["name"], "left out", column["reason"]) for column in summary["left_out"]]
-    return [
-        f"{counted(summary['recordings'], 'recording')}, {counted(summary['samples'], 'sample')}"
-        + (f" at {rate:g} Hz" if rate else "")
-        + (f", {counted(gaps, 'gap')} in time" if gaps else ""),
-        f"{counted(summary['rows'], 'window')} of {summary['window']:,} samples every "
-        f"{summary['hop']:,}, held out in {held_out}; {summary['bank']:,} features to choose from",
-        f"{len(classes):,} classes, from the {origin}: {counts}"
-        + (", ..." if len(classes) > _MOST_LISTED else ""),
-        "",
-        *aligned(rows, left=3),
-    ]
 
 
 def stream_lines(found: StreamFindings, cost: Cost | None) -> Iterator[str]:

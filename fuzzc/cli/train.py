@@ -9,12 +9,12 @@ from fuzzc.api.learning import training_table
 from fuzzc.api.models import guard_model_output, load_classifier_model
 from fuzzc.cli import training_options
 from fuzzc.cli.console import print_json, progress_bars
-from fuzzc.cli.options import force_option, json_option, table_options
-from fuzzc.cli.recordings import recordings_lines, window_options
+from fuzzc.cli.options import Sectioned, force_option, json_option, table_options
+from fuzzc.cli.recordings import window_options
 from fuzzc.report.text import as_text, model_json, model_text
 
 
-@click.command("train")
+@click.command("train", cls=Sectioned)
 @click.argument("data", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="MODEL.json", required=True, help="Where the model goes.")
 @window_options
@@ -24,7 +24,7 @@ from fuzzc.report.text import as_text, model_json, model_text
     "--from",
     "start",
     metavar="OLD.json",
-    help="Keep this model's terms and rules too, but for changes that the rows pay for.",
+    help="Start from this model's rules, and change only what the new rows call for.",
 )
 @click.option("--weights-only", is_flag=True, help="With --from, refit the weights alone.")
 @training_options.declarations
@@ -50,10 +50,8 @@ def command(
       fuzzc train readings.csv -o pump.json --target state --max-rules 5
       fuzzc train recordings/ --window 128 --hop 64 -o har.json
     """
-    from fuzzc.cli.reports import table_lines, training_lines
-    from fuzzc.data.recordings.training import WindowTable
-    from fuzzc.data.summary import summary
     from fuzzc.evaluation.scores import scored
+    from fuzzc.report.training import training_lines, understood
 
     old = values["start"]
     guard_model_output(
@@ -66,19 +64,16 @@ def command(
         table = training_table(
             data, settings, columns=columns, like=like, progress=progress, **timing
         )
-    if isinstance(table, WindowTable):
-        lines = recordings_lines(understood := table.summary())
-    else:
-        lines = table_lines(understood := summary(table))
+    summary, lines = understood(table)
     if not as_json:
         click.echo(as_text(lines) + "\n", err=True)
     with progress_bars() as progress:
         model = api.train(table, settings, max_flash=values["max_flash"], progress=progress)
     api.save(model, output, force=force)
-    scores = scored(model, table.rows_of(model) if isinstance(table, WindowTable) else table.data)
+    scores = scored(model, table.rows_of(model))
     if as_json:
         size = {"rules": model.rule_count, "conditions": model.condition_count}
         found = {"training": scores.as_json(), "decision": model_json(model)["decision"]}
-        print_json({"table": understood, "model": output, **size, **found})
+        print_json({"table": summary, "model": output, **size, **found})
     else:
         click.echo(f"{model_text(model)}\n\n{as_text(training_lines(scores))}")

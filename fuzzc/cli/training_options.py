@@ -94,7 +94,7 @@ _KINDS = stacked(
     _column("--categorical", "Take a column's values as categories. Repeatable.", multiple=True),
 )
 row_options = stacked(
-    _column("--target", "The column of classes.  [default: the model's, or the last]"),
+    _column("--target", "The column of labels.  [default: the model's, or the last]"),
     _column("--weight", "The column of row weights."),
     _column("--group", "The machine or person of each row. Whole groups are held out."),
     _column("--time", "The column that orders a log. Whole runs of rows are held out."),
@@ -124,7 +124,7 @@ goal_options = stacked(
     _rate("--max-error", "Flag rows as unsure until at most this share of the rest is wrong."),
 )
 settings_options = stacked(
-    _setting("max_rules", "The most rules that the model may have."),
+    _setting("max_rules", "The most rules.  [default: as many as the data supports]"),
     _setting("max_conditions", "The most conditions in a refined rule."),
     _setting("max_rows", "The most rows that refinement samples.  [default: 30000]"),
     click.option(
@@ -142,8 +142,8 @@ settings_options = stacked(
     click.option(
         "--independent-rows", is_flag=True, help="Count every row in full, even in a log."
     ),
-    _setting("seed", "For folds, and for the evolution under --no-refine."),
-    _setting("threads", "Never changes the model.  [default: every core]"),
+    _setting("seed", "Seeds the folds, and the evolution of IVTURS."),
+    _setting("threads", "How many threads; the model is the same.  [default: every core]"),
     _setting("labels", "IVTURS: terms for each feature."),
     _setting("width", "IVTURS: how far an upper term reaches past the lower.", float),
     _setting("min_support", "IVTURS: the least support of a mined rule.", float),

@@ -8,14 +8,16 @@ from fuzzc import api
 from fuzzc.api.models import guard_model_output, load_classifier_model
 from fuzzc.cli import training_options
 from fuzzc.cli.console import print_json
-from fuzzc.cli.options import force_option, gathered, json_option, table_options
+from fuzzc.cli.options import Sectioned, force_option, gathered, json_option, table_options
 from fuzzc.report.text import as_text, decision_lines, model_json
 
 
-@click.command("tune")
+@click.command("tune", cls=Sectioned)
 @click.argument("model", metavar="MODEL.json")
 @click.argument("data", metavar="DATA...", nargs=-1, required=True)
-@click.option("-o", "--output", metavar="OUT.json", help="Where it goes.  [default: MODEL.json]")
+@click.option(
+    "-o", "--output", metavar="OUT.json", help="Where the tuned model goes.  [default: MODEL.json]"
+)
 @training_options.goal_options
 @training_options.row_options
 @click.option("--independent-rows", is_flag=True, help="Count every row in full, even in a log.")

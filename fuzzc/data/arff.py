@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from fuzzc.data.delimited import Dialect, parse
 from fuzzc.data.options import TableFile
-from fuzzc.data.table import Parts, Table, check_width
+from fuzzc.data.table import RawBlocks, Table, check_width
 from fuzzc.errors import FuzzcError
 
 WEIGHT = "(row weights)"
@@ -47,7 +47,7 @@ def read_arff(source: str, texts: Iterator[str], file: TableFile) -> Table:
         raise header.error("@outputs must name one of the attributes")
     unread = set(names) - {*inputs, *outputs} if outputs and set(inputs) & set(names) else ()
 
-    def read(wanted: list[int]) -> Parts:
+    def read(wanted: list[int]) -> RawBlocks:
         for text in chain([head[data.end() :]], texts):
             columns, lines = header.plain_block(text) or header.block(text)
             yield [columns[index] for index in wanted], lines

@@ -1,4 +1,8 @@
-"""Cells as text, and the spellings of a cell that is missing."""
+"""Columns of text, and the spellings of a missing cell.
+
+Text is held with dictionary encoding: each distinct word once, and an index for each row. What
+counts as missing depends on the column, since `NA` may be a region and `None` a label.
+"""
 
 import re
 from collections import Counter, defaultdict

@@ -1,4 +1,9 @@
-"""Whole columns, gathered from a table's blocks as numbers or as text."""
+"""Read a table's columns as numbers or as text, and refuse a column that mixes the two.
+
+Blocks of cells go in, and whole columns come out. A column of unknown kind is parsed as numbers
+until a word turns up. If words came first it is text. If numbers came first it has a fault, which
+is raised only when somebody asks for that column.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -17,7 +22,7 @@ Column = NDArray[np.float64] | Text
 _MOST_SPELLINGS = 3  # a column with more different words is not just marking what is missing
 
 
-class Gatherer:
+class ColumnReader:
     """`numeric` names the columns, each with whether it holds numbers, or None to find that out.
 
     Such a column is held as numbers for as long as it can be, since text takes far more room.
@@ -112,10 +117,10 @@ class Gatherer:
         )
 
 
-def gather(table: Table, numeric: Mapping[str, bool | None]) -> Gatherer:
-    gatherer = Gatherer(table, numeric)
+def read_whole(table: Table, numeric: Mapping[str, bool | None]) -> ColumnReader:
+    reader = ColumnReader(table, numeric)
     for block in table.read(numeric):
-        gatherer.add(block)
-    if not len(gatherer.lines):
+        reader.add(block)
+    if not len(reader.lines):
         raise table.error("the table has no rows")
-    return gatherer
+    return reader

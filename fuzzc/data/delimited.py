@@ -16,7 +16,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fuzzc.data.layout import COMMENT, SAMPLE_ROWS, Grid, laid_out
+from fuzzc.data.header import COMMENT
+from fuzzc.data.layout import SAMPLE_ROWS, Grid, laid_out
 from fuzzc.data.numbers import looks_numeric
 from fuzzc.data.options import TableFile
 from fuzzc.data.table import Expected, Table, check_width

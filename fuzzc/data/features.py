@@ -1,4 +1,9 @@
-"""From whole columns to features and their readings, leaving out those that would mislead."""
+"""Turn a training table's columns into features and their float32 readings.
+
+A column of numbers stays numeric, and a column of words gets a code for each category. Columns that
+would let a model cheat, such as ids, timestamps and copies of the label, are left out with a
+reason. `kinds` holds the tests for those.
+"""
 
 import logging
 import re
@@ -10,7 +15,7 @@ from numpy.typing import NDArray
 
 from fuzzc.data import kinds
 from fuzzc.data.cells import Text, no_category
-from fuzzc.data.columns import Column, Gatherer
+from fuzzc.data.columns import Column, ColumnReader
 from fuzzc.data.numbers import as_float32
 from fuzzc.data.roles import Roles
 from fuzzc.data.table import Table, listed
@@ -25,7 +30,7 @@ from fuzzc.model.types import Feature
 
 Readings = NDArray[np.float32]
 
-TWIN = "the label under another spelling"
+LABEL_COPY = "the label under another spelling"
 _TRUTHS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 _YEAR_FIRST = re.compile(r"(\d{4}[-/.]?\d\d[-/.]?\d\d(\D\d\d:?\d\d.*)?)?")
 _FEWEST_STEPS = 16  # of float32 across a column's range; with fewer, its readings are lost
@@ -33,7 +38,7 @@ _log = logging.getLogger(__name__)
 
 
 def with_features(
-    labels: Dataset, table: Table, roles: Roles, whole: Gatherer, guess: bool
+    labels: Dataset, table: Table, roles: Roles, whole: ColumnReader, guess: bool
 ) -> tuple[Dataset, dict[str, str]]:
     """`labels` with the features in `whole`, and why each other column is left out.
 
@@ -58,11 +63,11 @@ def with_features(
                 feature, values = _categories(table, name, feature, column, numeric is None)
             else:
                 values = _readings(table, feature, column)
-            if not (free and len(roles.slots) > 1 and _is_twin(feature, values, labels)):
+            if not (free and len(roles.slots) > 1 and _is_label_copy(feature, values, labels)):
                 features.append(feature)
                 readings.append(values)
                 continue
-        left_out[name] = reason or TWIN
+        left_out[name] = reason or LABEL_COPY
         if reason == kinds.TIMESTAMP and labels.times is None:
             labels = replace(labels, times=in_time_order(column))
     if faults:  # all are named at once, so that they are not met one run at a time
@@ -103,8 +108,8 @@ def _why_left_out(table: Table, name: str, column: Column, labels: Dataset) -> s
     return None
 
 
-def _is_twin(feature: Feature, readings: Readings, labels: Dataset) -> bool:
-    if not kinds.is_twin(readings, labels.y, len(labels.classes)):
+def _is_label_copy(feature: Feature, readings: Readings, labels: Dataset) -> bool:
+    if not kinds.is_label_copy(readings, labels.y, len(labels.classes)):
         return False
     # A switch may well decide the class, unless it is named after it.
     label_words = kinds.name_words(" ".join(map(str, (labels.target, *labels.classes)))).split()
@@ -113,7 +118,7 @@ def _is_twin(feature: Feature, readings: Readings, labels: Dataset) -> bool:
         _log.warning("%r alone gives every label; --ignore it if it is no reading", feature.name)
         return False
     advice = "to learn from it, name it in --features, --numeric or --categorical"
-    _log.warning("left out %r, which is %s; %s", feature.name, TWIN, advice)
+    _log.warning("left out %r, which is %s; %s", feature.name, LABEL_COPY, advice)
     return True
 
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from fuzzc.data.numbers import EXACT
 from fuzzc.data.options import TableFile
-from fuzzc.data.table import Parts, Table, numbered_names
+from fuzzc.data.table import RawBlocks, Table, numbered_names
 from fuzzc.errors import FuzzcError
 
 SOURCE = "the table"
@@ -34,7 +34,7 @@ def read_frame(data: Any, file: TableFile) -> Table:
         names, columns = [], list(np.asarray(array).T)
     named = bool(names) and all(isinstance(name, str) for name in names)
 
-    def parts(wanted: list[int]) -> Parts:
+    def parts(wanted: list[int]) -> RawBlocks:
         size, height = block_rows(len(columns)), len(columns[0])
         chosen = [columns[index] for index in wanted]
         for start in range(0, height, size):
@@ -56,7 +56,7 @@ def read_parquet(source: str, content: Path | bytes, file: TableFile) -> Table:
             cause = str(error).partition("\n")[0]
             raise FuzzcError(f"{source}: not a Parquet file that can be read ({cause})") from None
 
-    def parts(wanted: list[int]) -> Parts:
+    def parts(wanted: list[int]) -> RawBlocks:
         with explained():
             chosen, start = scan.select(pl.nth(wanted or [0])), 1  # one column, to count the rows
             for part in chosen.collect_batches(chunk_size=block_rows(len(schema))):

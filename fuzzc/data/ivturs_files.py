@@ -1,4 +1,9 @@
-"""The two files that the IVTURS authors' program writes: its data base and its rule base."""
+"""Read the two files that the IVTURS authors' program writes.
+
+Its "data base" lists each feature's interval-valued triangles and exponents, and its "rule base"
+lists the rules with their weights. The KEEL file that it trained on gives the categories and the
+classes.
+"""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -1,6 +1,8 @@
-"""Tell from what a column holds whether it is a measurement, or must not be learned from.
+"""Heuristics that tell a measurement from a column that must not be learned from.
 
-A name is never enough. It only settles what the cells leave open: whole numbers that all differ
+Each takes one column, and says whether it is an id, a row number, a timestamp, free text, a copy of
+the label (target leakage), or numbers that are damaged by a few words. They judge by what the
+column holds. Its name only settles what the cells leave open, as when whole numbers all differ and
 may be ids or readings.
 """
 
@@ -106,7 +108,7 @@ def labels_follow(values: NDArray[np.float64], y: NDArray[np.intp]) -> bool:
     return bool(2 * (len(y) - right) <= len(y) - np.bincount(y + 1).max())
 
 
-def is_twin(readings: NDArray[np.float32], y: NDArray[np.intp], classes: int) -> bool:
+def is_label_copy(readings: NDArray[np.float32], y: NDArray[np.intp], classes: int) -> bool:
     """Whether each class has one value of its own in the column, on too many rows for chance."""
     if len(np.unique(readings[: 2 * classes + _SAMPLE])) > classes + 1:
         return False

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fuzzc.data.cells import Text
-from fuzzc.data.columns import gather
+from fuzzc.data.columns import read_whole
 from fuzzc.data.options import Data
 from fuzzc.data.sources import open_table
 from fuzzc.data.table import Expected, Header, Table
@@ -29,7 +29,7 @@ class Cells:
 
 def read_cells(data: Data, target: str | None = None) -> Cells:
     with open_table(data, Expected([target] if target else [])) as table:
-        whole = gather(table, dict.fromkeys(table.names, False))
+        whole = read_whole(table, dict.fromkeys(table.names, False))
     columns = {name: whole.text(name).series(name).to_list() for name in table.names}
     found = table.column(target or table.target or table.names[-1], "for the target")
     declared = {name: values for name, values in table.categories.items() if values}
@@ -46,7 +46,7 @@ class TypedColumns(Header):
 def read_columns(table: Table, names: Sequence[str], text: Collection[str] = ()) -> TypedColumns:
     """The columns in `names`, each as numbers unless it holds words or is in `text`."""
     worded = {table.find(name) for name in text}
-    whole = gather(table, {name: False if name in worded else None for name in names})
+    whole = read_whole(table, {name: False if name in worded else None for name in names})
     found = {name: whole.checked(name) for name in names}
     columns = {name: c.series(name) if isinstance(c, Text) else c for name, c in found.items()}
     return TypedColumns(table.source, names, columns, whole.lines, named=table.named, unit="line")

@@ -1,4 +1,9 @@
-"""Match what the user said about columns, and an earlier model, to a table's own names."""
+"""Decide from the names alone what part each column plays, before any cell is read.
+
+The user's options, an earlier model if there is one, and a table's header go in. Out come the
+columns of the target, the weights, the groups and the time, and a slot for each feature in the
+model's order.
+"""
 
 import math
 from collections import Counter

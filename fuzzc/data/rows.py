@@ -1,7 +1,8 @@
-"""Rows coded for a model that exists, which says what its columns are called and what they hold.
+"""Read a table for a model that exists, which says what the columns are called and what they hold.
 
-Every row of data gives one row of readings, even if its cells are all missing. Only the columns
-that rules use are read.
+Only the columns that rules use are read, a block at a time, so memory does not grow with the table.
+Every row of data gives one row of readings, even if its cells are all missing. A category that the
+model lacks is a missing reading, and is reported at the end.
 """
 
 import logging
@@ -15,7 +16,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fuzzc.data.cells import NO_CODE, Text, all_numbers, as_text, no_category, no_label
-from fuzzc.data.columns import Gatherer
+from fuzzc.data.columns import ColumnReader
 from fuzzc.data.frames import block_rows
 from fuzzc.data.notation import notation_of
 from fuzzc.data.numbers import as_float32
@@ -82,7 +83,7 @@ def read_maybe_labelled(
     """Every row, and those that have a label if the table has the target's column."""
     with open_table(data, expected_by(model)) as table:
         name = target_of(model, table, target) if target or needed else _own_target(model, table)
-        whole = Gatherer(table, {name: False} if name else {})
+        whole = ColumnReader(table, {name: False} if name else {})
         x = read_all(model, table, whole)
     if name is None:
         return x, None
@@ -156,20 +157,20 @@ def coded_blocks(
     """Each block's readings, and its cells, among which are the columns `others`."""
     features, columns = model.features, columns_of(model.features, table)
     used = used_columns(model, table, columns)
-    gatherer = Gatherer(table, {name: features[i].categories is None for i, name in used.items()})
+    reader = ColumnReader(table, {name: features[i].categories is None for i, name in used.items()})
     coders = {index: _CategoryCoder(features[index], table) for index in used}
     by_place = not table.named and columns != [feature.name for feature in features]
     spare = table.names[len(features) :] if by_place else ()
     empty: list[int] = []
-    for block in table.read([*gatherer.names, *others, *spare]):
+    for block in table.read([*reader.names, *others, *spare]):
         if spare:
             _check_labels(model, table, as_text(block.cells[spare[0]]))
-        gatherer.add(block)
+        reader.add(block)
         x, spare = np.full((len(features), len(block.lines)), np.nan, np.float32).T, ()
         for index, name in used.items():
-            column = gatherer.checked(name)
+            column = reader.checked(name)
             x[:, index] = coders[index](column) if isinstance(column, Text) else as_float32(column)
-        gatherer.clear()
+        reader.clear()
         empty = empty or block.lines[np.isnan(x[:, list(used)]).all(axis=1)][:1].tolist()
         yield x, block
     if empty and len(used) > 1:
@@ -182,7 +183,7 @@ def coded_blocks(
             _log.warning(message, used[index], f"{coder.unknown.total():,}", words)
 
 
-def read_all(model: Model, table: Table, beside: Gatherer) -> NDArray[np.float32]:
+def read_all(model: Model, table: Table, beside: ColumnReader) -> NDArray[np.float32]:
     parts = []
     for x, block in coded_blocks(model, table, beside.names):
         parts.append(x)

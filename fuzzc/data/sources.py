@@ -1,4 +1,8 @@
-"""Open a table, whatever holds it. A file's first bytes tell its format, not its name."""
+"""Open a table, whatever holds it.
+
+A file's first bytes tell its format, so its name does not matter. Text is decompressed and decoded
+here, and handed to its format's reader in blocks of whole lines.
+"""
 
 import codecs
 import gzip

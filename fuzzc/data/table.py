@@ -34,7 +34,7 @@ class Block(NamedTuple):
         return Block({name: c.filter(mask) for name, c in self.cells.items()}, self.lines[kept])
 
 
-Parts = Iterator[tuple[Sequence[pl.Series], NDArray[np.intp]]]
+RawBlocks = Iterator[tuple[Sequence[pl.Series], NDArray[np.intp]]]
 """Blocks as a format gives them, with the columns in the order that was asked for."""
 
 
@@ -97,7 +97,7 @@ class Header:
 
 @dataclass(frozen=True, eq=False)
 class Table(Header):
-    parts: Callable[[list[int]], Parts]
+    parts: Callable[[list[int]], RawBlocks]
     """Reads the columns at these places. It is called once."""
     file: TableFile = field(default_factory=lambda: TableFile(""))
     numeric: Mapping[str, bool] = field(default_factory=dict)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fuzzc.data.columns import gather
+from fuzzc.data.columns import read_whole
 from fuzzc.data.options import Data
 from fuzzc.data.roles import columns_of
 from fuzzc.data.rows import used_columns
@@ -34,7 +34,7 @@ def read_tool_table(model: Model, data: Data) -> ToolTable:
         found = columns_of([*model.features, *outputs], table) if table.named else table.names
         inputs = used_columns(model, table, found)
         stated = {index: name for index, name in enumerate(found[count:]) if name}
-        whole = gather(table, dict.fromkeys([*inputs.values(), *stated.values()], True))
+        whole = read_whole(table, dict.fromkeys([*inputs.values(), *stated.values()], True))
     columns = {name: np.asarray(whole.checked(name)) for name in whole.names}
     x = np.zeros((len(whole.lines), count))
     for index, name in inputs.items():

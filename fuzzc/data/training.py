@@ -1,4 +1,8 @@
-"""A table coded for training, with an account of how each column was understood."""
+"""Read a labelled table for training or evaluation.
+
+`roles` says what part each column plays, `columns` reads them, and `labels` and `features` code
+them. The result is a `Dataset`, with an account of the rows and columns that were left out.
+"""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -11,8 +15,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from fuzzc.data import kinds, labels, rows
 from fuzzc.data.cells import NO_CODE, as_text, no_label
-from fuzzc.data.columns import Gatherer
-from fuzzc.data.features import TWIN, in_time_order, why_no_measurement, with_features
+from fuzzc.data.columns import ColumnReader
+from fuzzc.data.features import LABEL_COPY, in_time_order, why_no_measurement, with_features
 from fuzzc.data.notation import Notation, notation_of
 from fuzzc.data.options import Columns, Data
 from fuzzc.data.roles import Roles, assign_roles, columns_of, named_in, side_roles
@@ -26,16 +30,34 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class TrainingTable:
-    source: str
+class TrainingSet:
+    """Data that has been read for training. `train` and `cross_validate` take it as it is."""
+
     data: Dataset
+    notation: Notation = field(default_factory=Notation, kw_only=True)
+
+    def finished(self, model: Model) -> Model:
+        """A model that was trained on `data`, with what it needs to read more such data."""
+        return self.notation.recorded_in(model)
+
+    def priced_by_flash(self) -> Dataset:
+        """`data`, for training to a size. A table's columns all cost the same to read."""
+        return self.data
+
+    def rows_of(self, model: Model) -> Dataset:
+        """`data`, with only the features of a `finished` model."""
+        return self.data
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingTable(TrainingSet):
+    source: str
     left_out: Mapping[str, str]
     """The columns that are no features, each with the reason."""
     unlabelled: int
     """Rows that were left out for want of a label."""
     kept: Mapping[str, pl.Series]
     """The text of the columns that were asked for, on the dataset's rows."""
-    notation: Notation = field(default_factory=Notation)
 
 
 def read_training(
@@ -90,7 +112,7 @@ def read_labelled_table(
         roles = side_roles(table, columns, rows.target_of(model, table, columns.target))
         features = columns_of(model.features, table)
         spare = [name for name in table.names if name not in features]
-        whole = Gatherer(table, dict.fromkeys(spare) | roles.side_columns, keep)
+        whole = ColumnReader(table, dict.fromkeys(spare) | roles.side_columns, keep)
         x = rows.read_all(model, table, whole)
     assert roles.target is not None
     dataset = rows.labelled(model, table, roles.target, x, whole.text(roles.target))
@@ -103,16 +125,16 @@ def read_labelled_table(
 
 def remark_on_left_out(left_out: Mapping[str, str], unlabelled: int) -> None:
     for name, reason in left_out.items():
-        if reason != TWIN:  # which has had its warning
+        if reason != LABEL_COPY:  # which has had its warning
             _log.info("left out the column %r: %s", name, reason)
     if unlabelled:
         _log.warning("left out %s rows that have no label", f"{unlabelled:,}")
 
 
-def _gather(table: Table, roles: Roles, keep: Sequence[str]) -> tuple[Gatherer, int]:
+def _gather(table: Table, roles: Roles, keep: Sequence[str]) -> tuple[ColumnReader, int]:
     """The columns that play a part, and the count of rows with no label."""
     numeric = {slot.column: slot.numeric for slot in roles.slots if slot.column is not None}
-    whole, count = Gatherer(table, numeric | roles.side_columns, keep), 0
+    whole, count = ColumnReader(table, numeric | roles.side_columns, keep), 0
     for block in table.read(whole.names):
         count += len(block.lines)
         if roles.target is not None:
@@ -130,7 +152,7 @@ def _gather(table: Table, roles: Roles, keep: Sequence[str]) -> tuple[Gatherer, 
 def _finished(
     table: Table,
     roles: Roles,
-    whole: Gatherer,
+    whole: ColumnReader,
     data: Dataset,
     left_out: Mapping[str, str],
     unlabelled: int = 0,
@@ -149,7 +171,7 @@ def _finished(
     kept = {n: text.text().series(n).filter(labelled) for n, (_, text) in whole.kept.items()}
     if not labelled.all():
         data, unlabelled = data.take(labelled), unlabelled + int((~labelled).sum())
-    return TrainingTable(table.source, data, left_out, unlabelled, kept)
+    return TrainingTable(data, table.source, left_out, unlabelled, kept)
 
 
 def _checked_weights(given: Any, table: Table, lines: NDArray[np.intp]) -> NDArray[np.float64]:

@@ -1,4 +1,8 @@
-"""From the words in a column to codes: the categories of a feature, and the classes."""
+"""Give codes to the words of a column, which are a feature's categories or the classes.
+
+New words are coded in sorted order, after any that an earlier model knows. A known word is matched
+as it is written, or else loosely, so that `Yes` finds `yes` and `2.0` finds `2`.
+"""
 
 import re
 import unicodedata

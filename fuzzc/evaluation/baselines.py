@@ -1,4 +1,8 @@
-"""What a model has to beat: always naming the largest class, and a single threshold."""
+"""The two baselines that a model has to beat: the majority class, and a decision stump.
+
+The stump is the best single test of one feature. It is found by sorting each feature's values and
+counting the classes on either side of every threshold.
+"""
 
 from dataclasses import dataclass
 

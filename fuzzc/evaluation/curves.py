@@ -1,4 +1,9 @@
-"""How well probabilities rank rows and how true they are, wherever the label's threshold lies."""
+"""Judge a model's probabilities, wherever its threshold lies.
+
+Each row's probabilities and true class go in. Sorting the rows by one class's probability gives the
+ROC and precision-recall curves, with their areas (AUC and average precision). Binning the rows by
+probability gives a reliability diagram and the expected calibration error.
+"""
 
 from dataclasses import dataclass
 from statistics import fmean
@@ -49,12 +54,12 @@ class Curve:
         return [Point(*row) for row in columns.tolist() if row[2]]
 
 
-def curve(shares: Floats, own: NDArray[np.bool_]) -> Curve | None:
+def curve(probabilities: Floats, own: NDArray[np.bool_]) -> Curve | None:
     """None unless there are rows of both kinds."""
     if own.all() or not own.any():
         return None
-    order = np.argsort(-shares)
-    ranked = shares[order]
+    order = np.argsort(-probabilities)
+    ranked = probabilities[order]
     last = np.flatnonzero(ranked != np.append(ranked[1:], -1))
     hits = np.cumsum(own[order])[last]
     wrong = last + 1 - hits
@@ -69,12 +74,14 @@ class Bin(NamedTuple):
     observed: float
 
 
-def calibration(shares: Floats, came_true: NDArray[np.bool_]) -> list[Bin]:
-    bins = np.minimum(shares * _BINS, _BINS - 1).astype(np.intp)
-    rows, said, seen = (
-        np.bincount(bins, weights).tolist() for weights in (None, shares, came_true)
+def calibration(probabilities: Floats, came_true: NDArray[np.bool_]) -> list[Bin]:
+    bins = np.minimum(probabilities * _BINS, _BINS - 1).astype(np.intp)
+    rows, predicted, observed = (
+        np.bincount(bins, weights).tolist() for weights in (None, probabilities, came_true)
     )
-    return [Bin(int(n), p / n, o / n) for n, p, o in zip(rows, said, seen, strict=True) if n]
+    return [
+        Bin(int(n), p / n, o / n) for n, p, o in zip(rows, predicted, observed, strict=True) if n
+    ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,21 +132,27 @@ class Ranking:
 
 
 def ranking(
-    shares: Floats, y: NDArray[np.intp], classes: tuple[Label, ...], alarm: int | None
+    probabilities: Floats, y: NDArray[np.intp], classes: tuple[Label, ...], alarm: int | None
 ) -> Ranking:
-    """`shares` has a column for each of the model's classes, with which `classes` begins.
+    """`probabilities` has a column for each of the model's classes, with which `classes` begins.
 
     Of two classes, the rarer is the alarm unless `alarm` says otherwise.
     """
-    if alarm is None and shares.shape[1] == 2:
+    if alarm is None and probabilities.shape[1] == 2:
         alarm = int(np.count_nonzero(y == 1) <= np.count_nonzero(y == 0))
     auc, precision, kept = {}, {}, None
-    for code, column in enumerate(shares.T):
+    for code, column in enumerate(probabilities.T):
         if (found := curve(column, y == code)) is not None:
             auc[classes[code]], precision[classes[code]] = found.auc, found.average_precision
             kept = found if code == alarm else kept
     if alarm is None:
         return Ranking(
-            auc, precision, None, None, calibration(shares.max(axis=1), shares.argmax(axis=1) == y)
+            auc,
+            precision,
+            None,
+            None,
+            calibration(probabilities.max(axis=1), probabilities.argmax(axis=1) == y),
         )
-    return Ranking(auc, precision, classes[alarm], kept, calibration(shares[:, alarm], y == alarm))
+    return Ranking(
+        auc, precision, classes[alarm], kept, calibration(probabilities[:, alarm], y == alarm)
+    )

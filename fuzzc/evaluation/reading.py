@@ -9,7 +9,7 @@ from fuzzc.data.options import Columns, Data
 from fuzzc.data.recordings.finding import is_several
 from fuzzc.data.recordings.joining import joined
 from fuzzc.errors import FuzzcError, suggestion
-from fuzzc.evaluation.slices import Parts, of_codes, of_numbers, of_text
+from fuzzc.evaluation.slices import Partition, of_codes, of_numbers, of_text
 from fuzzc.model.dataset import Dataset
 from fuzzc.model.types import Model
 
@@ -22,7 +22,7 @@ def for_training(data: Data, columns: Columns, by: Sequence[str]) -> training.Tr
 
 def for_model(
     model: Model, data: Data, columns: Columns, by: Sequence[str] = ()
-) -> tuple[Dataset, dict[str, Parts]]:
+) -> tuple[Dataset, dict[str, Partition]]:
     """Rows coded for the model, and their parts by the values of each column in `by`."""
     if model.window is not None:
         if columns.group or columns.time or columns.weight:
@@ -38,11 +38,11 @@ def for_model(
 
 def parts_by(
     names: Sequence[str], data: Dataset, cells: Mapping[str, pl.Series] | None = None
-) -> dict[str, Parts]:
+) -> dict[str, Partition]:
     """Each column's parts: by its `cells` if they are given, else by the feature of that name."""
     places = {feature.name: index for index, feature in enumerate(data.features)}
 
-    def parts(name: str) -> Parts:
+    def parts(name: str) -> Partition:
         if cells and name in cells:
             return of_text(cells[name])
         if name not in places:

@@ -1,7 +1,11 @@
-"""Whether models tell the same story: their rules by features, directions and class alone."""
+"""Find out whether the folds' models tell the same story.
+
+Two fits never agree on their breakpoints and weights. So each rule is reduced to an outline, such
+as "if torque is higher then failure", and the outlines are counted over the models.
+"""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from fuzzc.model import monotone
@@ -37,6 +41,12 @@ def outlines(model: Model) -> list[Outline]:
 def recurrence(models: Iterable[Model]) -> list[tuple[Outline, int]]:
     """Each outline with the number of models that have it, the commonest first."""
     return Counter(found for model in models for found in outlines(model)).most_common()
+
+
+def always_read(models: Sequence[Model]) -> list[str]:
+    """The features that every model reads, whatever rules it puts them in."""
+    shared = set.intersection(*(set(model.used_features) for model in models))
+    return [models[0].features[index].name for index in sorted(shared)]
 
 
 def _direction(feature: Feature, term: Term) -> str:

@@ -22,7 +22,7 @@ _RANGES = 5
 MISSING = "(missing)"
 
 
-class Parts(NamedTuple):
+class Partition(NamedTuple):
     """Each row's index into `names`."""
 
     of_row: NDArray[np.intp]
@@ -46,7 +46,7 @@ class Slice:
         return vars(self) | {"balanced_accuracy": self.balanced_accuracy, "recall": recall}
 
 
-def slices(data: Dataset, predicted: NDArray[np.intp], parts: Parts) -> list[Slice]:
+def slices(data: Dataset, predicted: NDArray[np.intp], parts: Partition) -> list[Slice]:
     count = len(data.classes)
     cells, places = np.unique(parts.of_row * count + data.y, return_inverse=True)
     rows, right = np.bincount(places), np.bincount(places, predicted == data.y)
@@ -62,29 +62,29 @@ def slices(data: Dataset, predicted: NDArray[np.intp], parts: Parts) -> list[Sli
     ]
 
 
-def groups_of(data: Dataset) -> Parts | None:
+def groups_of(data: Dataset) -> Partition | None:
     if data.groups is None:
         return None
-    return Parts(data.groups, data.group_names or [*map(str, range(data.groups.max() + 1))])
+    return Partition(data.groups, data.group_names or [*map(str, range(data.groups.max() + 1))])
 
 
-def of_text(cells: pl.Series) -> Parts:
+def of_text(cells: pl.Series) -> Partition:
     """Cells that are all numbers, or missing, are parted as numbers are."""
     words = cells.unique().sort()
     codes = words.search_sorted(cells).to_numpy().astype(np.intp)
     blank = no_category(words.to_list(), ())
     values = [np.nan if word in blank else any_number(word) for word in words]
     if None in values:
-        return Parts(codes, [word or MISSING for word in words])
+        return Partition(codes, [word or MISSING for word in words])
     return of_numbers(np.array(values, np.float64)[codes])
 
 
-def of_codes(codes: NDArray[Any], names: Sequence[str]) -> Parts:
+def of_codes(codes: NDArray[Any], names: Sequence[str]) -> Partition:
     """`codes` index into `names`, and are NaN where a cell is missing."""
-    return Parts(np.nan_to_num(codes, nan=len(names)).astype(np.intp), [*names, MISSING])
+    return Partition(np.nan_to_num(codes, nan=len(names)).astype(np.intp), [*names, MISSING])
 
 
-def of_numbers(values: NDArray[Any]) -> Parts:
+def of_numbers(values: NDArray[Any]) -> Partition:
     known = np.sort(values[~np.isnan(values)])
     firsts = np.unique(known)
     if len(firsts) > _MOST_NUMBERS:

@@ -1,4 +1,8 @@
-"""Evaluate training by cross-validation, or a model on new rows."""
+"""Evaluate training by k-fold cross-validation, or a saved model on new rows.
+
+Both come down to a list of trials, each a model with rows that it was not trained on. A saved model
+has one trial, and cross-validation has one for each fold. Every score pools the rows of all trials.
+"""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -13,10 +17,10 @@ from fuzzc.errors import FuzzcError
 from fuzzc.evaluation.baselines import best_threshold, majority
 from fuzzc.evaluation.curves import Ranking, ranking
 from fuzzc.evaluation.promises import Promise, promises
-from fuzzc.evaluation.recurrence import Outline, recurrence
+from fuzzc.evaluation.recurrence import Outline, always_read, recurrence
 from fuzzc.evaluation.scores import Scores, compared, pooled, scored
 from fuzzc.evaluation.sensors import Failure, Trial, failures
-from fuzzc.evaluation.slices import Parts, Slice, groups_of, slices
+from fuzzc.evaluation.slices import Partition, Slice, groups_of, slices
 from fuzzc.model import reference
 from fuzzc.model.dataset import Dataset
 from fuzzc.model.labels import class_index
@@ -62,6 +66,8 @@ class Evaluation:
     """By the values of each column that was asked for."""
     recurrence: list[tuple[Outline, int]]
     """In how many folds' models each rule appears."""
+    always_read: list[str]
+    """The features that every fold's model reads."""
     predicted: NDArray[np.intp]
     """Each row's label as an index, from the model that did not see it."""
 
@@ -80,6 +86,7 @@ class Evaluation:
             "groups": [each.as_json(classes) for each in self.groups],
             "by": {name: [s.as_json(classes) for s in parts] for name, parts in self.by.items()},
             "recurrence": [{"rule": str(rule), "folds": count} for rule, count in self.recurrence],
+            "always_read": self.always_read,
             "baselines": {
                 "majority": self.majority.as_json(),
                 "threshold": self.threshold.as_json(),
@@ -96,14 +103,21 @@ def on_new_rows(
     model: Model,
     data: Dataset,
     failed_sensors: bool,
-    by: Mapping[str, Parts] | None = None,
+    by: Mapping[str, Partition] | None = None,
     alarm: Label | None = None,
 ) -> Evaluation:
     trials = [(model, data)]
     failed = tuple(failures(trials, data)) if failed_sensors else ()
     details = _details(trials, [np.ones(len(data.y), bool)], data, goal_of(model), alarm, by)
     return Evaluation(
-        None, _outcome(trials), *_baselines(data, data, data), {}, failed, recurrence=[], **details
+        None,
+        _outcome(trials),
+        *_baselines(data, data, data),
+        {},
+        failed,
+        recurrence=[],
+        always_read=[],
+        **details,
     )
 
 
@@ -118,7 +132,7 @@ def cross_validate(
     sweep: Sequence[int],
     failed_sensors: bool,
     progress: Progress,
-    by: Mapping[str, Parts] | None = None,
+    by: Mapping[str, Partition] | None = None,
     alarm: Label | None = None,
 ) -> Evaluation:
     from fuzzc.training.rows import with_class_weights
@@ -150,6 +164,7 @@ def cross_validate(
         {limit: _outcome(trials[limit]) for limit in sorted(sweep)},
         tuple(failures(trials[settings.max_rules], data)) if failed_sensors else (),
         recurrence=recurrence(model for model, _ in trials[settings.max_rules]),
+        always_read=always_read([model for model, _ in trials[settings.max_rules]]),
         **_details(trials[settings.max_rules], tests, data, settings.goal, alarm, by),
     )
 
@@ -160,20 +175,20 @@ def _details(
     data: Dataset,
     goal: Goal,
     alarm: Label | None,
-    by: Mapping[str, Parts] | None,
+    by: Mapping[str, Partition] | None,
 ) -> dict[str, Any]:
     """The fields of an `Evaluation` that take each row's own label and probabilities."""
     classes = trials[0][0].classes
-    predicted, shares = np.empty(len(data.y), np.intp), np.empty((len(data.y), len(classes)))
+    predicted, probabilities = np.empty(len(data.y), np.intp), np.empty((len(data.y), len(classes)))
     for (model, rows), test in zip(trials, tests, strict=True):
         scores = reference.scores(model, rows.x)
         predicted[test] = reference.labels(model, scores)
-        shares[test] = reference.probabilities(model, scores)
+        probabilities[test] = reference.probabilities(model, scores)
     alarm = goal.alarm if alarm is None else alarm
     code = None if alarm is None else class_index(alarm, classes, "--alarm")
     groups = groups_of(data)
     return {
-        "ranking": ranking(shares, data.y, data.classes, code),
+        "ranking": ranking(probabilities, data.y, data.classes, code),
         "promises": promises(goal, trials),
         "groups": [] if groups is None else slices(data, predicted, groups),
         "by": {name: slices(data, predicted, parts) for name, parts in (by or {}).items()},

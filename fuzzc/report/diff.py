@@ -1,4 +1,9 @@
-"""What changed between two models: for their callers, in their rules, and on the same rows."""
+"""Say what changed between two models.
+
+Their interfaces are compared first, which tells whether code written for the old one can call the
+new one. Rules are then paired by their wording, so that a moved weight or breakpoint is a change
+and not a new rule. Given rows, both models label them, and the labels are compared.
+"""
 
 from collections import Counter
 from collections.abc import Iterator

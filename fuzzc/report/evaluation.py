@@ -57,6 +57,8 @@ def evaluation_lines(result: Evaluation) -> list[str]:
         whose = "on average over the classes" if ranking.alarm is None else f"for {ranking.alarm}"
         precision = _decimal(ranking.average_precision)
         lines.append(f"AUC {_decimal(ranking.auc)} and average precision {precision}, {whose}")
+    if result.always_read:
+        lines.append(f"Every fold's rules read {listed(result.always_read, _MOST_RULES)}")
     lines += ["", *recall_lines(result.scores, True, ranking)]
     for heading, table, left in _sections(result):
         if len(table) > 1:

@@ -109,10 +109,10 @@ class Explanation:
             rule, place = model.rules[index], f"{numbers[index]}. " if index in numbers else ""
             lines.append(f"  {odds[index]:+7.2f}  {place}{rule_text(model, rule)}")
             lines += [f"{'':14}{line}" for line in self._condition_lines(rule.conditions, row)]
-        shares = reference.probabilities(model, self.scores[row, None])[0]
+        own, other = reference.probabilities(model, self.scores[row, None])[0, [label, rival]]
         lines.append(
             f"  {odds.sum():+7.2f}  in all: the log odds of {model.classes[label]} "
-            f"({percent(shares[label])}) against {model.classes[rival]} ({percent(shares[rival])})"
+            f"({percent(own)}) against {model.classes[rival]} ({percent(other)})"
         )
         offsets = model.decision.offsets if model.decision else None
         if offsets and (needed := model.sharpness * (offsets[rival] - offsets[label])):

@@ -32,9 +32,9 @@ def page(model: Model, data: Dataset | None = None, timelines: Sequence[object] 
     alarm, background = _alarm(model, data), _background(model, data)
     scores, drawn = None, []
     if data is not None:
-        shares = reference.predict_proba(model, data.x)
+        probabilities = reference.predict_proba(model, data.x)
         scores = scored(model, data)
-        drawn = charts.charts(ranking(shares, data.y, data.classes, alarm), scores)
+        drawn = charts.charts(ranking(probabilities, data.y, data.classes, alarm), scores)
     return render(
         "page.html.j2",
         **_rules(model),

@@ -71,8 +71,8 @@ def label_columns(
     scores = np.asfortranarray(reference.scores(model, x))
     columns: dict[str, Any] = {"prediction": _labels(model, reference.labels(model, scores))}
     if probabilities:
-        shares = reference.probabilities(model, scores).astype(np.float32)
-        columns |= {f"probability_{c}": shares[:, i] for i, c in enumerate(model.classes)}
+        each = reference.probabilities(model, scores).astype(np.float32)
+        columns |= {f"probability_{c}": each[:, i] for i, c in enumerate(model.classes)}
     if status or explain:
         flags = reference.status(model, x)
         columns["margin"] = reference.margins(model, scores).astype(np.float32)

@@ -9,7 +9,7 @@ from sklearn import metrics
 import fuzzc
 from fuzzc.evaluation import slices
 from fuzzc.evaluation.curves import curve, ranking
-from fuzzc.evaluation.recurrence import recurrence
+from fuzzc.evaluation.recurrence import always_read, recurrence
 from fuzzc.model import reference
 from fuzzc.model.types import Interval, Trapezoid
 from tests.alarms.support import GAUGE, rows, written
@@ -94,3 +94,8 @@ def test_a_rule_recurs_whatever_its_breakpoints_and_weight():
         ("if mode is not idle and vibration is higher then worn", 1),
         ("if vibration is in a band then ok", 1),
     ]
+
+
+def test_features_that_every_model_reads():
+    assert always_read([PUMP, PUMP]) == ["vibration", "mode"]
+    assert always_read([PUMP, replace(PUMP, rules=PUMP.rules[1:])]) == ["vibration"]

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from fuzzc.data.raw import read_cells
 from fuzzc.data.rows import read_labelled
-from fuzzc.data.summary import summary
 from fuzzc.data.training import read_training
 from fuzzc.errors import FuzzcError
+from fuzzc.report.training import table_summary
 from tests.data.support import as_text, example_rows, read, reading_all, written
 from tests.data.test_formats import VARIANTS
 from tests.randomised import scaled, seeds
@@ -39,7 +39,7 @@ def damaged(content, rng):
 def read_every_way(path, model):
     with suppress(FuzzcError):
         table = read_training(path)
-        assert table.data.x.shape == (summary(table)["rows"], len(table.data.features))
+        assert table.data.x.shape == (table_summary(table)["rows"], len(table.data.features))
         assert 0 <= table.data.y.min() <= table.data.y.max() < len(table.data.classes)
     with suppress(FuzzcError):
         data = read_labelled(model, path)

@@ -15,10 +15,10 @@ from fuzzc.data.options import Columns, TableFile
 from fuzzc.data.raw import read_cells, read_columns
 from fuzzc.data.rows import read_rows
 from fuzzc.data.sources import open_table
-from fuzzc.data.summary import summary
 from fuzzc.data.tool_tables import read_tool_table
 from fuzzc.data.training import dataset_from_arrays, read_labelled_table, read_training
 from fuzzc.errors import FuzzcError, FuzzcWarning
+from fuzzc.report.training import table_summary
 from tests.controllers.support import FAN
 from tests.data.support import as_text, read, reading_all, with_column, written
 from tests.support import PUMP
@@ -253,7 +253,7 @@ def test_na_is_a_category_among_initials(tmp_path):
 def test_one_mark_among_blanks_is_not_constant(tmp_path):
     for mark in ("x", "1", "-"):
         table = read(tmp_path, with_column("stuck", [mark, "", ""] * 9))
-        assert summary(table)["features"][1]["unused"] is None
+        assert table_summary(table)["features"][1]["unused"] is None
 
 
 @pytest.mark.parametrize("code", ["-999", "-9", "-200", "9999"])

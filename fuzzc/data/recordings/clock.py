@@ -1,4 +1,9 @@
-"""A recording's time column: which one it is, how fast it runs, and where it has gaps."""
+"""Find a recording's time column, its sample rate and its gaps.
+
+The usual step is the median time between samples. A step back is a gap, and so is a step that is
+well over the usual one after allowing for the clock's jitter. The rate is known if the times are
+dates, or if the column's name ends in a unit.
+"""
 
 import re
 from typing import NamedTuple

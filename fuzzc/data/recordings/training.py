@@ -1,23 +1,26 @@
-"""Recordings coded for training: a row for each window, a column for each feature of the bank."""
+"""Prepare recordings for training, with a row for each window and a column for each feature.
+
+Every feature of the bank (`model.bank`) is measured, and has a price for what it would cost on a
+device. Training chooses among them, and the finished model keeps only those that its rules read.
+Each channel also gets the scale by which integer code takes its samples.
+"""
 
 import logging
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fuzzc.data.notation import Notation
 from fuzzc.data.options import Columns
 from fuzzc.data.recordings.reading import Recordings
 from fuzzc.data.recordings.thinning import thinned
 from fuzzc.data.recordings.windowing import labelled_windows
 from fuzzc.data.table import listed
+from fuzzc.data.training import TrainingSet
 from fuzzc.errors import FuzzcError, suggestion
 from fuzzc.limits import MAX_WINDOW
 from fuzzc.model import bank
 from fuzzc.model.dataset import Dataset
-from fuzzc.model.numbers import shortest
 from fuzzc.model.scales import LARGEST_CODE, scale_for
 from fuzzc.model.types import Channel, Feature, Interval, Model, Scale, Window
 from fuzzc.model.window_scales import with_scale
@@ -29,17 +32,15 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class WindowTable:
-    """What `train` and `cross_validate` take in place of a table."""
+class WindowTable(TrainingSet):
+    """Recordings, with a row of `data` for each window."""
 
     recordings: Recordings
-    data: Dataset
     whole_bank: bool
-    notation: Notation = field(default_factory=Notation)
 
     def finished(self, model: Model) -> Model:
-        """A model that was trained on `data`, with its window, and without the rest of the bank."""
-        model = replace(model, window=self.data.window)
+        """The model with its window, and without the features of the bank that no rule reads."""
+        model = replace(super().finished(model), window=self.data.window)
         return bank.without_unread(model) if self.whole_bank else model
 
     def priced_by_flash(self) -> Dataset:
@@ -48,36 +49,9 @@ class WindowTable:
         return replace(self.data, prices=self.data.prices * factors)
 
     def rows_of(self, model: Model) -> Dataset:
-        """`data`, with only the features of a `finished` model."""
         place = {feature.name: index for index, feature in enumerate(self.data.features)}
         x = self.data.x[:, [place[feature.name] for feature in model.features]]
         return replace(self.data, features=model.features, x=x, prices=None, window=model.window)
-
-    def summary(self) -> dict[str, Any]:
-        """What was understood, as plain values that JSON can hold."""
-        data, recordings, window = self.data, self.recordings, self.data.window
-        assert window is not None
-        counts = np.bincount(data.y, minlength=len(data.classes)).tolist()
-        missing = sum(np.isnan(r.samples).sum(axis=0) for r in recordings.each)
-        facts = zip(window.channels, _ranges(recordings), np.ravel(missing).tolist(), strict=True)
-        return {
-            "recordings": len(recordings.each),
-            "samples": sum(len(r.samples) for r in recordings.each),
-            "gaps": sum(len(r.clock.gaps) for r in recordings.each if r.clock),
-            "rate": window.rate,
-            "window": window.length,
-            "hop": window.hop,
-            "rows": len(data.y),
-            "bank": len(data.features),
-            "target": recordings.target,
-            "classes": [{"label": c, "rows": n} for c, n in zip(data.classes, counts, strict=True)],
-            "groups": list(data.group_names),
-            "channels": [
-                {"name": name, "range": [*map(shortest, seen)], "missing": count, **scale._asdict()}
-                for (name, scale), seen, count in facts
-            ],
-            "left_out": [{"name": n, "reason": why} for n, why in recordings.left_out.items()],
-        }
 
 
 def check_timing(length: int, hop: int | None) -> None:
@@ -102,7 +76,7 @@ def with_whole_bank(
         with_scale(feature, window, measure, _range(column))
         for feature, measure, column in zip(features, window.measures, data.x.T, strict=True)
     )
-    return WindowTable(recordings, _priced(replace(data, features=features)), whole_bank=True)
+    return WindowTable(_priced(replace(data, features=features)), recordings, whole_bank=True)
 
 
 def with_features_of(recordings: Recordings, like: Model) -> WindowTable:
@@ -110,7 +84,7 @@ def with_features_of(recordings: Recordings, like: Model) -> WindowTable:
     assert like.window is not None
     features = tuple(Feature(f.name, scale=f.scale) for f in like.features)
     data = labelled_windows(recordings.each, like.window, features, like.target, like.classes)
-    return WindowTable(recordings, _priced(data), whole_bank=False)
+    return WindowTable(_priced(data), recordings, whole_bank=False)
 
 
 def _priced(data: Dataset) -> Dataset:
@@ -139,7 +113,7 @@ def _range(values: NDArray[np.float32]) -> Interval | None:
     return Interval(float(known.min()), float(known.max())) if len(known) else None
 
 
-def _ranges(recordings: Recordings) -> list[Interval]:
+def channel_ranges(recordings: Recordings) -> list[Interval]:
     def whole(channel: int) -> Interval:
         ends = [end for r in recordings.each for end in _range(r.samples[:, channel]) or ()]
         return Interval(min(ends, default=0.0), max(ends, default=0.0))
@@ -156,7 +130,7 @@ def _scales(recordings: Recordings, columns: Columns) -> list[Scale]:
     for name in (*columns.scales, *columns.ranges):
         if name not in names:
             raise FuzzcError(f"there is no channel {name!r}{suggestion(name, names)}")
-    seen = _ranges(recordings)
+    seen = channel_ranges(recordings)
     ranges = [Interval(*columns.ranges.get(name, seen[c])) for c, name in enumerate(names)]
     together = {c: axes for axes in bank.sensors(names).values() for c in axes}
 

@@ -1,4 +1,8 @@
-"""Cut labelled recordings into windows, and measure them."""
+"""Cut labelled recordings into sliding windows, and measure each as one row of a `Dataset`.
+
+No window spans a gap in time or a change of label. Each row also gets a group and a time, so that
+validation never puts overlapping windows on both sides of a split.
+"""
 
 import logging
 from collections import Counter

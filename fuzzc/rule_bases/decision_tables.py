@@ -1,4 +1,9 @@
-"""Rule bases that come from outside training: imported, written as a table, or to be shrunk."""
+"""Minimize a decision table, which has one rule a row and the decision in one column.
+
+This file codes the table's cells as categories, leaves out a column that only names the rows, and
+reports contradictions by their lines. `training.rrc.exact` then finds fewer rules that make the
+same decisions.
+"""
 
 import logging
 from collections.abc import Sequence
@@ -7,74 +12,22 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from fuzzc.data.inputs import read_labelled
-from fuzzc.data.ivturs_files import read_ivturs
 from fuzzc.data.options import Data, TableFile
 from fuzzc.data.raw import Cells, read_cells
 from fuzzc.data.table import listed
 from fuzzc.data.vocabulary import in_order, near_twins, typed_labels
 from fuzzc.errors import FuzzcError, suggestion
-from fuzzc.files import StrPath
 from fuzzc.limits import MAX_CATEGORIES, MAX_CLASSES
-from fuzzc.model import reference
-from fuzzc.model.dataset import Dataset
-from fuzzc.model.fingerprint import is_as_made, is_as_tuned, stamped
-from fuzzc.model.text import rule_text
-from fuzzc.model.types import Feature, Model, Provenance
-from fuzzc.training.calibration import with_fitted_sharpness
-from fuzzc.training.ranges import with_ranges
-from fuzzc.training.rows import data_hash, distinct_rows
+from fuzzc.model.types import Feature, Provenance
 from fuzzc.training.rrc import exact
-from fuzzc.training.rrc.cautious import shrink
 from fuzzc.training.rrc.contradictions import settled
-from fuzzc.training.rrc.exact import Measures, Minimized
+from fuzzc.training.rrc.exact import Minimized
 from fuzzc.training.rrc.table import ANY, MISSING, DecisionTable
 from fuzzc.training.settings import Progress, no_progress
-from fuzzc.training.terms import with_missing_degrees
 from fuzzc.version import VERSION
 
 _MOST_NAMED = 20
 _log = logging.getLogger(__name__)
-
-
-def import_ivturs(database: StrPath, rulebase: StrPath, data: Data) -> Model:
-    """The model in the IVTURS authors' two files, which was trained on the KEEL file `data`.
-
-    That gives the codes, ranges, scales, degrees for missing readings, and sharpness.
-    """
-    model, rows = read_ivturs(database, rulebase, data)
-    rows = with_ranges(distinct_rows(rows))
-    pairs = zip(model.features, rows.features, strict=True)
-    features = tuple(replace(own, range=seen.range, scale=seen.scale) for own, seen in pairs)
-    provenance = Provenance(VERSION, data_hash(rows), options=(("command", "import"),))
-    model = replace(model, features=features, provenance=provenance)
-    _log.info("The files do not say how rules vote; this assumes additive voting, as in the paper.")
-    return with_fitted_sharpness(with_missing_degrees(model, rows), rows)
-
-
-def minimize_model(model: Model, data: Data, target: str | None = None) -> Minimized:
-    """Shrink a model as far as the labelled `data` agrees. Its interface stays."""
-    rows = read_labelled(model, data, target)
-    known = distinct_rows(replace(rows.take(rows.y < len(model.classes)), classes=model.classes))
-    smaller, *changes = shrink(model, known)
-    if smaller != model:
-        smaller = with_fitted_sharpness(smaller, known)
-        made = model.provenance or Provenance(VERSION)
-        options = dict(made.options) | {"minimized_on": data_hash(known)}
-        smaller = replace(smaller, provenance=replace(made, options=tuple(options.items())))
-        smaller = stamped(smaller) if is_as_made(model) else smaller
-        if is_as_tuned(model):
-            _log.warning("the decision's rates were for the old rules; `fuzzc tune` renews them")
-    named = (tuple(rule_text(model, rule) for rule in rules) for rules in changes)
-    return Minimized(smaller, _measures(model, rows), _measures(smaller, rows), [], *named)
-
-
-def _measures(model: Model, data: Dataset) -> Measures:
-    fired = reference.status(model, data.x) & reference.Status.NO_RULE_FIRED == 0
-    right = reference.predict(model, data.x) == data.y
-    return Measures(
-        model.rule_count, model.condition_count, float(fired.mean()), float(right.mean())
-    )
 
 
 def minimize_table(
