@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from fuzzc.api.models import ModelLike, load_classifier_model, load_model
 from fuzzc.api.recordings import Lengths, read_recordings
-from fuzzc.data.options import Columns, Data
+from fuzzc.data.options import Columns, Data, as_list
 from fuzzc.errors import FuzzcError
 from fuzzc.model.types import Label, Model
 from fuzzc.training.settings import Progress, Settings, no_progress
@@ -105,8 +105,10 @@ def cross_validate(
     """
     from fuzzc.data.training import TrainingSet, TrainingTable
     from fuzzc.evaluation import reading, study
+    from fuzzc.report.evaluation import Report
     from fuzzc.training.folds import make_folds
 
+    by = as_list(by)
     if by and window is None and not isinstance(data, TrainingSet):
         data = reading.for_training(data, columns or Columns(), by)
     table, settings = _prepared(data, settings, columns, None, window, hop, progress)
@@ -114,9 +116,10 @@ def cross_validate(
     kept = table.kept if isinstance(table, TrainingTable) else {}
     learned = {feature.name for feature in table.data.features}
     parts = reading.parts_by(by, table.data, {n: kept[n] for n in kept.keys() - learned})
-    return study.cross_validate(
+    found = study.cross_validate(
         table.data, dealt, settings, sweep, failed_sensors, progress, parts, alarm
     )
+    return Report(**vars(found))
 
 
 def evaluate(
@@ -135,10 +138,11 @@ def evaluate(
     whose thresholds are listed, if not the model's own alarm or the rarer of two.
     """
     from fuzzc.evaluation import reading, study
+    from fuzzc.report.evaluation import Report
 
     model = load_classifier_model(model, "evaluate")
-    rows, parts = reading.for_model(model, data, Columns(target=target, group=group), by)
-    return study.on_new_rows(model, rows, failed_sensors, parts, alarm)
+    rows, parts = reading.for_model(model, data, Columns(target=target, group=group), as_list(by))
+    return Report(**vars(study.on_new_rows(model, rows, failed_sensors, parts, alarm)))
 
 
 def _prepared(

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fuzzc.api.controllers import OutputColumns, outputs_of
 from fuzzc.api.models import ModelLike, load_classifier_model, load_model
-from fuzzc.data.options import Data
+from fuzzc.data.options import Data, as_list
 from fuzzc.model import reference
 from fuzzc.model.windows import check_hold
 
@@ -78,7 +78,7 @@ def prediction_tables(
         )
     else:
         columns_of = OutputColumns(model, status, explain)
-    blocks = stream_rows(model, data, list(dict.fromkeys(keep)))
+    blocks = stream_rows(model, data, list(dict.fromkeys(as_list(keep))))
     yield from tables(model, blocks, columns_of, explain, hold)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from fuzzc.api.controllers import show_controller
 from fuzzc.api.models import ModelLike, load_classifier_model, load_model
-from fuzzc.data.options import Data, TableFile
+from fuzzc.data.options import Data, TableFile, as_list
 from fuzzc.errors import FuzzcError
 from fuzzc.files import StrPath, guard_output, marked, write_files
 from fuzzc.model.types import Model
@@ -103,7 +103,7 @@ def minimize(
     if is_model_file or isinstance(getattr(model, "model_", model), Model):
         load_classifier_model(model, "minimize")
         raise FuzzcError("a model is minimized against labelled rows; pass --data")
-    return minimize_table(source, target, ignore, progress)
+    return minimize_table(source, target, as_list(ignore), progress)
 
 
 def import_ivturs(database: StrPath, rulebase: StrPath, data: Data) -> Model:

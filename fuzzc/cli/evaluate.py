@@ -11,7 +11,6 @@ from fuzzc.cli import training_options
 from fuzzc.cli.console import print_json, progress_bars
 from fuzzc.cli.options import Sectioned, json_option, table_options
 from fuzzc.cli.recordings import window_options
-from fuzzc.report.text import as_text
 
 _HARMLESS = {"ignore", "seed", "threads"}
 
@@ -50,8 +49,6 @@ def command(
       fuzzc evaluate readings.csv --group machine --sweep 2,5,10
       fuzzc evaluate pump.json next-month.csv --failed-sensors
     """
-    from fuzzc.report.evaluation import evaluation_lines
-
     rest = second if isinstance(second, list) else [second] * (second is not None)
     if rest and not _are_alike(Path(first.path), Path(rest[0].path)):
         asked = {name: values.pop(name) for name in ("target", "group", "by", "alarm")}
@@ -71,7 +68,7 @@ def command(
     if as_json:
         print_json(result.as_json())
     else:
-        click.echo(as_text(evaluation_lines(result)))
+        click.echo(str(result))
 
 
 def _are_alike(first: Path, second: Path) -> bool:

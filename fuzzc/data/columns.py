@@ -103,9 +103,10 @@ class ColumnReader:
         if looks_numeric(words[0]):
             cause = "does not have the column's decimal mark; mend it, or check --decimal"
             return self._table.error(f"{place} {cause}", line)
-        if unit := shared_unit(words):
+        unit, is_file = shared_unit(words), bool(self._table.file.path)
+        if is_file and unit:
             options.append(f"--unit {unit!r} to read the numbers without their unit")
-        elif len(words) <= _MOST_SPELLINGS:
+        elif is_file and len(words) <= _MOST_SPELLINGS:
             options.append(" ".join(f"--missing {quoted(word)}" for word in words))
         if not self.numeric[name]:
             options += [f"--categorical {name!r}"] * (not unit) + [f"--ignore {name!r}"]

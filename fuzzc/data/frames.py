@@ -23,6 +23,8 @@ def read_frame(data: Any, file: TableFile) -> Table:
     """Cells keep their types, and a column of a category type is declared as categories."""
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
+    if hasattr(data, "iloc") and data.ndim == 1 and data.index.inferred_type == "string":
+        data = data.to_frame().T  # one row of a pandas frame
     if isinstance(data, pl.DataFrame):
         names, columns = data.columns, data.get_columns()
     elif hasattr(data, "iloc") and data.ndim == 2:

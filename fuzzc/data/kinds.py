@@ -98,7 +98,10 @@ def counts_rows(values: NDArray[np.float64]) -> bool:
     if len(values) < _FEW or (start != np.floor(start)).any() or not np.isfinite(values).all():
         return False
     distinct = np.unique(values)
-    return len(distinct) == len(values) and 0 <= distinct[0] < _FEW and _counts_up(distinct)
+    if len(distinct) < len(values) or not 0 <= distinct[0] < _FEW:
+        return False
+    every_nth = len(distinct) > _SAMPLE and not np.ptp(np.diff(distinct))
+    return every_nth or _counts_up(distinct)
 
 
 def labels_follow(values: NDArray[np.float64], y: NDArray[np.intp]) -> bool:

@@ -10,6 +10,16 @@ Data = Any
 """A path (`-` is standard input), a `TableFile`, a pandas or Polars frame, or a 2-D array."""
 
 
+def as_list(texts: Sequence[str]) -> Sequence[str]:
+    """A lone string is a sequence too, but its caller meant one text and not its letters."""
+    return [texts] if isinstance(texts, str) else texts
+
+
+def _listify(options: object, *names: str) -> None:
+    for name in names:
+        object.__setattr__(options, name, as_list(getattr(options, name)))
+
+
 @dataclass(frozen=True)
 class TableFile:
     """A table's file, and how it is written."""
@@ -25,6 +35,9 @@ class TableFile:
     """The spellings of a missing cell. Words replace the usual ones. An empty cell always is."""
     units: Sequence[str] = ()
     """Texts such as % or $ that stand before or after numbers, which are read without them."""
+
+    def __post_init__(self) -> None:
+        _listify(self, "missing", "units")
 
 
 @dataclass(frozen=True)
@@ -47,3 +60,6 @@ class Columns:
     """A column's (lowest, highest) valid reading."""
     features: Sequence[str] = ()
     """The only columns to learn from, whatever they hold."""
+
+    def __post_init__(self) -> None:
+        _listify(self, "ignore", "numeric", "categorical", "features")

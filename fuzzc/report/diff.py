@@ -17,7 +17,15 @@ from fuzzc.model.types import NEVER, Decision, Interval, Label, Model, Rule
 from fuzzc.model.votes import merged
 from fuzzc.report import control
 from fuzzc.report.decision import constraint_sentences, goal_text, offsets_text
-from fuzzc.report.text import as_text, counted, exponent_text, rule_line, size_text, used_terms
+from fuzzc.report.text import (
+    Readable,
+    as_text,
+    counted,
+    exponent_text,
+    rule_line,
+    size_text,
+    used_terms,
+)
 
 _MOST_MOVED = 8
 
@@ -39,7 +47,7 @@ class OnRows:
 
 
 @dataclass(frozen=True)
-class Diff:
+class Diff(Readable):
     """Each change is a sentence. Printed, it is what `fuzzc diff` prints."""
 
     identical: bool

@@ -9,12 +9,19 @@ from fuzzc.evaluation.slices import Slice
 from fuzzc.evaluation.study import Evaluation
 from fuzzc.model.types import Label
 from fuzzc.report.decision import RATE_NAMES, rate_text, span_text
-from fuzzc.report.text import aligned, counted, percent
+from fuzzc.report.text import Readable, aligned, as_text, counted, percent
 
 _MOST_CLASSES = 30
 _MOST_RECALL_COLUMNS = 4
 _MOST_SLICES = 40
 _MOST_RULES = 20
+
+
+class Report(Readable, Evaluation):
+    """An evaluation that prints as `fuzzc evaluate` does."""
+
+    def __str__(self) -> str:
+        return as_text(evaluation_lines(self))
 
 
 def recall_lines(scores: Scores, confusion: bool, ranking: Ranking | None = None) -> list[str]:

@@ -7,6 +7,7 @@ adds its vote for the one and takes away its vote for the other, so the rules' p
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,6 +19,8 @@ from fuzzc.model.reference import Floats, Rows
 from fuzzc.model.text import condition_text, interval_text, number, rule_text
 from fuzzc.model.types import Condition, Interval, Model
 from fuzzc.report.text import as_text, percent, rule_numbers
+
+_ROWS_IN_NOTEBOOK = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,6 +145,12 @@ class Explanation:
 
     def __str__(self) -> str:
         return "\n\n".join(map(self.text, range(len(self.labels))))
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        """What a notebook shows: the first rows alone."""
+        count = len(self.labels)
+        more = [f"... of {count:,} rows; text(row) gives any one"] * (count > _ROWS_IN_NOTEBOOK)
+        printer.text("\n\n".join([*map(self.text, range(min(count, _ROWS_IN_NOTEBOOK))), *more]))
 
 
 def _largest_first(sizes: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

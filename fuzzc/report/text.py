@@ -26,6 +26,13 @@ _LONGEST_LIST = 400
 _CATEGORIES_OF_MANY = 8
 
 
+class Readable:
+    """A result that a notebook shows as it prints, and not as a list of its fields."""
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        printer.text(str(self))
+
+
 def printable(text: str) -> str:
     """Spell out the characters that would steer a terminal or break a line."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -416,3 +416,10 @@ def test_a_design_tool_s_table_may_hold_a_damaged_column_that_nothing_uses(tmp_p
     table = read_tool_table(model, written(tmp_path, as_text([header, *rows])))
     assert table.x.tolist() == [row[:2] for row in rows]
     assert table.y[0].tolist() == [row[2] for row in rows]
+
+
+def test_every_fourth_row_number_is_a_row_number(tmp_path):
+    rows = "".join(f"{1 + 4 * i},{i % 7},{'xy'[i % 3 == 0]}\n" for i in range(300))
+    assert read_training(written(tmp_path, f"UDI,heat,state\n{rows}")).left_out == {
+        "UDI": "a row number"
+    }

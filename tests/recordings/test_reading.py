@@ -198,3 +198,14 @@ def test_only_a_channel_that_moves_slowly_is_read_less_often():
     every = {(m.statistic, m.channels[0]): m.every for m in window.measures}
     assert [every["spread", channel] for channel in range(3)] == [4, 1, 1]
     assert every["maximum", 0] == 1
+
+
+def test_hold_starts_afresh_in_each_file_of_a_block(tmp_path):
+    model = few_features()
+    paths = [save(tmp_path / f"{n}.csv", tone(64, 0.1, 3.0 * (n % 2), n)) for n in range(4)]
+    apart = [fuzzc.predict(model, path, hold=5).tolist() for path in paths]
+    assert apart[0][-1] != apart[1][0]
+    together = [label for labels in apart for label in labels]
+    assert fuzzc.predict(model, paths, hold=5).tolist() == together
+    [table] = fuzzc.prediction_tables(model, paths, hold=5)
+    assert table["prediction"].to_list() == together
