@@ -23,7 +23,7 @@ def test_importing_loads_nothing_heavy():
 
 
 def test_every_call_is_exported_and_documented():
-    assert set(api.__all__) - set(fuzzc.__all__) == {"Data", "ModelLike"}
+    assert set(api.__all__) - set(fuzzc.__all__) == {"Data", "ModelLike", "load_model"}
     manual = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
     for name in fuzzc.__all__:
         assert name in dir(fuzzc)
