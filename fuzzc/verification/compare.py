@@ -17,7 +17,7 @@ from fuzzc.verification.ceiling import Ceiling
 from fuzzc.verification.rows import verification_rows
 from fuzzc.verification.runner import Output, Quantity, Runner
 
-_BLOCK_CELLS = 2**23
+_BLOCK_CELLS = 2**21  # of rows times rules; more is quicker on a huge model, and takes more memory
 _SHOWN = 12
 
 
@@ -65,32 +65,44 @@ class _Expected:
         return np.asarray(~self.votes[1].any(axis=1))
 
     @cached_property
-    def slack(self) -> Floats:
+    def class_slack(self) -> Floats:
+        """The tolerance of each score: [rows, classes]."""
+        allowed = np.zeros(self.scores.shape[:2])
         if self.bound is None:
-            allowed = tolerance.score_tolerance(self.model, self.scores)
+            allowed[:] = tolerance.score_tolerance(self.model, self.scores)[:, None]
         else:
-            own = self.ceiling.on_rows(self.votes[1] > 0) if self.ceiling else np.inf
-            allowed = np.minimum(own, self.bound)
-        return np.where(self.fires_nothing, 0.0, allowed)
+            own = self.ceiling.on_rows(self.x) if self.ceiling else np.inf
+            allowed[:] = np.minimum(own, self.bound)
+        allowed[self.fires_nothing] = 0.0
+        return allowed
+
+    @cached_property
+    def slack(self) -> Floats:
+        return np.asarray(self.class_slack.max(axis=1))
 
     @cached_property
     def margins(self) -> Floats:
         return reference.margins(self.model, self.scores)
 
     @cached_property
-    def margin_slack(self) -> Floats:
-        """Two scores are compared, each with its offset. It is 0 where nothing is rounded."""
+    def offset_slack(self) -> Floats:
+        """The tolerance of each score once its offset is added; 0 where nothing is rounded."""
         offsets = tolerance.offset_tolerance(self.model)
         if offsets and self.bound is not None:
-            return 2 * np.where(self.fires_nothing, self.bound, self.slack)
-        return 2 * (self.slack + offsets)
+            return np.where(self.fires_nothing[:, None], self.bound, self.class_slack)
+        return self.class_slack + offsets
+
+    @cached_property
+    def margin_slack(self) -> Floats:
+        return np.asarray(2 * self.offset_slack.max(axis=1))
 
     def wrong_labels(self, given: NDArray[Any]) -> NDArray[np.bool_]:
+        """Another label is right only if no class surely scores higher."""
         known = (given >= 0) & (given < len(self.model.classes))
         middle = reference.midpoints(reference.with_offsets(self.model, self.scores))
-        behind = middle.max(axis=1) - middle[np.arange(len(given)), np.where(known, given, 0)]
-        close = known & (behind <= self.margin_slack) & (self.margin_slack > 0)
-        return np.asarray((given != self.labels) & ~close)
+        chosen, slack = (np.arange(len(given)), np.where(known, given, 0)), self.offset_slack
+        close = (middle + slack)[chosen] >= (middle - slack).max(axis=1)
+        return np.asarray((given != self.labels) & ~(known & close & (self.margin_slack > 0)))
 
     def wrong_status(self, wanted: NDArray[Any], given: NDArray[Any]) -> NDArray[np.bool_]:
         """A flag is open where the only votes are tiny, or the margin is close to its limit."""
@@ -103,14 +115,14 @@ class _Expected:
         return np.asarray((given ^ wanted) & ~either_way != 0)
 
     def of(self, quantity: Quantity) -> tuple[NDArray[Any], Floats]:
-        """The reference's values, and each row's tolerance for them."""
+        """The reference's values, and their tolerance for each row, or each row and class."""
         match quantity:
             case "label":
                 return self.labels, self.margin_slack
             case "status":
                 return self.status, np.zeros(len(self.x))
             case "scores":
-                return self.scores, self.slack
+                return self.scores, self.class_slack
             case "firing":
                 return reference.firing(self.model, self.x), self.slack
             case "margin":
@@ -177,8 +189,9 @@ def _check(expected: _Expected, output: Output) -> float:
         wrong = expected.wrong_status(wanted, given)
     else:
         with np.errstate(invalid="ignore"):
-            error = np.abs(given - wanted).reshape(len(given), -1).max(axis=1, initial=0)
-        wrong = ~(error <= allowed)  # so that NaN is wrong
+            error = np.abs(given - wanted).reshape(*allowed.shape, -1).max(axis=-1, initial=0)
+        beyond = ~(error <= allowed).reshape(len(given), -1)  # so that NaN is wrong
+        wrong = beyond.any(axis=1)
         if output.quantity in ("scores", "margin"):
             used = float((error[allowed > 0] / allowed[allowed > 0]).max(initial=0))
     if wrong.any():
@@ -191,7 +204,7 @@ def _check(expected: _Expected, output: Output) -> float:
             *_results_text(model, output.quantity, wanted[row], given[row]),
         ]
         if output.quantity not in ("label", "status"):
-            lines.append(f"  tolerance: {allowed[row]:.3g}")
+            lines.append(f"  tolerance: {np.ravel(allowed[row])[beyond[row].argmax()]:.3g}")
         raise VerificationError("\n".join(lines))
     return used
 

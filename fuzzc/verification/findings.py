@@ -14,6 +14,7 @@ from fuzzc.verification.c.machines import Checks, on_chip, on_host
 from fuzzc.verification.c.rounding import LARGEST_LOSS, Rounding, rounding_cost
 from fuzzc.verification.c.table import read_table
 from fuzzc.verification.c.verify import verify_classifier
+from fuzzc.verification.ceiling import Ceiling
 from fuzzc.verification.compare import Agreement, verify, with_data
 from fuzzc.verification.onnx import onnx_runner
 from fuzzc.verification.rows import verification_rows
@@ -68,7 +69,8 @@ def examine_c(
         return Findings(None, interface.error_bound, rounding)
     lookups = names.lookups(model, interface.header)
     interface = replace(interface, entries=interface.entries | lookups)
-    x = with_data(verification_rows(model, interface.error_bound or 0.0), data)
+    ceiling = Ceiling(model, interface.compact) if interface.integer else None
+    x = with_data(verification_rows(model, ceiling), data)
     check = partial(verify_classifier, model, interface, x)
     agreement = on_host(interface.harness, checks, check)
     names.check_constants(model, interface.header)

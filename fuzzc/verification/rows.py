@@ -19,6 +19,7 @@ from fuzzc.model.types import (
     Rule,
     Term,
 )
+from fuzzc.verification.ceiling import Ceiling
 from fuzzc.verification.tolerance import offset_tolerance, score_tolerance
 
 # One reading changed in one row: (that row's index, the feature, the reading).
@@ -27,6 +28,7 @@ Change = tuple[int, int, float]
 _SMALLEST_NORMAL = 2.0**-126
 _RANDOM_ROWS = 512
 _BACKGROUNDS = 16
+_BORDER_LINES = 1536
 _BISECTIONS = 22
 _ON_THE_BORDER = 8
 # Rows times the model's size: what bounds the time and memory that a huge model takes.
@@ -34,10 +36,10 @@ _WORK = 2**24
 _FEWEST_ROWS, _MOST_ROWS = 64, 20_000
 
 
-def verification_rows(model: Model, bound: float = 0.0) -> Rows:
+def verification_rows(model: Model, ceiling: Ceiling | None = None) -> Rows:
     """Rows on every edge, inside every rule, between classes, at the extremes and at random.
 
-    `bound` is the error that integer code is allowed, which widens the borders between classes.
+    Integer code has a `ceiling` on its error, which widens the borders between classes.
     """
     rng = np.random.default_rng(0)
     limit = row_limit(model)
@@ -49,8 +51,11 @@ def verification_rows(model: Model, bound: float = 0.0) -> Rows:
     extremes = _changed(scattered, _extreme_changes(model, len(scattered), limit // 2, rng))
     uniform = np.full((4, len(model.features)), [[np.nan], [np.inf], [-np.inf], [0]], np.float32)
     starts = np.concatenate([inside.repeat(32, axis=0), edges, scattered, gappy])
-    starts = starts[_sample(len(starts), min(limit // 8, 1536), rng)]
-    between = _between_classes(model, starts, bound, rng)
+    lines = min(limit // 8, _BORDER_LINES)
+    if ceiling is not None:  # its wider tolerance leaves fewer rows on which a fault shows
+        lines = min(limit // 3, _BORDER_LINES * len(model.classes) // 2)
+    starts = starts[_sample(len(starts), lines, rng)]
+    between = _between_classes(model, starts, ceiling, rng)
     return np.concatenate([inside, edges, between, extremes, uniform, scattered, gappy])
 
 
@@ -181,7 +186,7 @@ def _past_the_range(feature: Feature) -> list[float]:
     return ends + [value for value in past if abs(value) <= FLOAT32_MAX]
 
 
-def _between_classes(model: Model, starts: Rows, bound: float, rng: Generator) -> Rows:
+def _between_classes(model: Model, starts: Rows, ceiling: Ceiling | None, rng: Generator) -> Rows:
     """Rows either side of a border, just far enough from it for their answers to count.
 
     An entry point that gives only a label or a status is checked by these: any error in it moves
@@ -198,18 +203,36 @@ def _between_classes(model: Model, starts: Rows, bound: float, rng: Generator) -
     borders[::3] = model.decision.unsure_below if model.decision else 0
     crossing = np.flatnonzero(_leads(model, last, labels) <= borders).repeat(2)
     sides, labels = sides[:, crossing], labels[crossing]
-    # Integer code is allowed less than its bound on most rows, so its distances are spread out.
+    borders = borders[crossing]
     rounding = score_tolerance(model, np.maximum(first, last)[crossing]) + offset_tolerance(model)
-    distances = np.maximum(2.5 * rounding, bound * 2 ** rng.uniform(-2, 1.2, len(crossing)))
+    distances = 2.5 * rounding
+    steps = min(_BISECTIONS, len(starts)) if len(crossing) else 0  # few for a huge model
+    if ceiling is not None:
+        border = _bisected(model, sides, labels, borders, steps // 2)[0]
+        spread = 2 ** rng.uniform(0, 1, len(crossing))  # rounding to codes moves the rows a little
+        distances = np.maximum(distances, spread * _lead_tolerance(model, ceiling, border))
     distances[1::2] *= -1
     distances[:_ON_THE_BORDER] = 0
-    targets, rows = borders[crossing] + distances, np.arange(len(crossing))
-    for _ in range(min(_BISECTIONS, len(starts)) if len(rows) else 0):  # few for a huge model
-        middle = sides.mean(axis=0, dtype=np.float64).astype(np.float32)
-        past = _leads(model, reference.scores(model, middle), labels) < targets
-        sides[past.astype(int), rows] = middle
-    result: Rows = sides[rows % 2, rows]
+    rows = np.arange(len(crossing))
+    result: Rows = _bisected(model, sides, labels, borders + distances, steps)[rows % 2, rows]
     return result
+
+
+def _bisected(model: Model, sides: Rows, labels: Rows, leads: Floats, steps: int) -> Rows:
+    """Close in, from both `sides` of each line, on where its class in `labels` leads so far."""
+    sides, rows = sides.copy(), np.arange(len(labels))
+    for _ in range(steps):
+        middle = sides.mean(axis=0, dtype=np.float64).astype(np.float32)
+        past = _leads(model, reference.scores(model, middle), labels) < leads
+        sides[past.astype(int), rows] = middle
+    return sides
+
+
+def _lead_tolerance(model: Model, ceiling: Ceiling, x: Rows) -> Floats:
+    """How far integer code may be off in the difference between each row's two best classes."""
+    middle = reference.midpoints(reference.with_offsets(model, reference.scores(model, x)))
+    best = np.argsort(middle, axis=1)[:, -2:]
+    return np.asarray(np.take_along_axis(ceiling.on_rows(x), best, axis=1).sum(axis=1))
 
 
 def _leads(model: Model, scores: Floats, labels: NDArray[np.intp]) -> Floats:

@@ -2,15 +2,27 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from fuzzc.model import reference
 from fuzzc.model.reference import Status
+from fuzzc.model.types import (
+    EVERYWHERE,
+    Condition,
+    Feature,
+    Interval,
+    Model,
+    NumericTerm,
+    Rule,
+    Trapezoid,
+)
+from fuzzc.verification.ceiling import Ceiling
 from fuzzc.verification.compare import VerificationError, compare
 from fuzzc.verification.rows import random_rows, verification_rows
 from fuzzc.verification.tolerance import score_tolerance
 from tests.randomised import each_seed
 from tests.support import PUMP, random_model
-from tests.verification.support import mutants, reference_runner
+from tests.verification.support import mutants, reference_runner, with_rule
 
 
 def caught(model, mutant, x, *quantities):
@@ -83,3 +95,19 @@ def test_scores_show_each_change_that_matters(seed):
             errors = np.abs(reference.scores(mutant, search) - scores).max(axis=(1, 2))
             assert (errors <= allowed).all(), kind
     assert set(seen) == {"class", "weight", "exponent", "breakpoint"}
+
+
+def test_labels_of_compact_code_show_a_small_vote_among_many_large_ones():
+    """The twenty large votes are exact where their term holds fully, so they excuse nothing."""
+    shape = Trapezoid(0, 1, np.inf, np.inf)
+    hum = Feature("hum", (NumericTerm("high", shape, shape),))
+    large = [Rule((Condition(0, 0),), then, Interval(8, 8)) for then in (0, 1) * 10]
+    small = Rule((Condition(1, 0),), 1, Interval(2, 2)), Rule((), 0, Interval(1, 1))
+    always = Feature("load", (NumericTerm("any", EVERYWHERE, EVERYWHERE),))
+    model = Model("state", ("ok", "worn"), 0, (always, hum), (*small, *large))
+    ceiling, mutant = Ceiling(model, compact=True), with_rule(model, 0, weight=Interval(2.4, 2.4))
+    x = verification_rows(model, ceiling)
+    assert ceiling.anywhere > 0.3
+    compare(model, reference_runner(model, "label"), x, ceiling.anywhere, None, ceiling)
+    with pytest.raises(VerificationError, match="in its label"):
+        compare(model, reference_runner(mutant, "label"), x, ceiling.anywhere, None, ceiling)

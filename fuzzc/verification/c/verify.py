@@ -13,7 +13,7 @@ from fuzzc.verification.c import integer, names
 from fuzzc.verification.c.harness import EntryPoint, Machine, spread
 from fuzzc.verification.c.interface import Interface
 from fuzzc.verification.c.table import check_the_check
-from fuzzc.verification.ceiling import ceiling_of
+from fuzzc.verification.ceiling import Ceiling
 from fuzzc.verification.compare import Agreement, VerificationError, compare
 from fuzzc.verification.runner import Output, Quantity
 
@@ -77,7 +77,7 @@ def _compare(
     inputs = spread(inputs, machine.affordable(list(compared.values()), inputs))
     if (bound := interface.error_bound) is None:
         return compare(model, run, inputs)
-    ceiling = ceiling_of(model, interface.compact)
+    ceiling = Ceiling(model, interface.compact)
     agreement = compare(model, run, integer.dequantize(scales, inputs), bound, inputs, ceiling)
     if bound > ceiling.anywhere:
         raise VerificationError(
