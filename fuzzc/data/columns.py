@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from fuzzc.data import kinds
 from fuzzc.data.cells import Text, TextBuilder, no_category
-from fuzzc.data.numbers import NumberReader, looks_numeric, shared_unit, without_units
+from fuzzc.data.numbers import NumberReader, looks_numeric, shared_unit, without_unit
 from fuzzc.data.table import Block, Table, listed, quoted
 from fuzzc.errors import FuzzcError
 
@@ -86,7 +86,7 @@ class ColumnReader:
             raise fault
         if self.numeric[name] is None and isinstance(column, Text):
             file, cells = self._table.file, pl.Series(column.words, dtype=pl.String)
-            bare = column.renamed(without_units(cells, file.units))
+            bare = column.renamed(without_unit(cells, file.units)[0])
             if words := kinds.words_among_numbers(bare, file.missing):
                 row = np.argmax(bare.places == bare.words.index(words[0]))
                 raise self._not_numbers(name, words, self.lines[row])

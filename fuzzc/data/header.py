@@ -23,7 +23,8 @@ COMMENT = re.compile(r"#+(\s|$)|```")
 
 Row = Sequence[str]
 _UNIT = re.compile(
-    r"\(.*\)|\[.*\]|%|°.?|deg ?.?|bar|psi|ppm|rpm|lux|dB|[nµμumchkM]?([mgsAVWNlL]|Hz|Pa)(/\S+)?"
+    r"\(.*\)|\[.*\]|[%$€£¥]|°.?|deg ?.?|bar|psi|ppm|rpm|lux|dB|"
+    r"[nµμumchkM]?([mgsAVWNlL]|Hz|Pa)(/\S+)?"
 )
 _ORANGE_PARTS = {"", "class", "meta", "ignore", "weight", "m", "i", "w"}
 _log = logging.getLogger(__name__)

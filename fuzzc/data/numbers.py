@@ -7,7 +7,7 @@ So is 1.234 wherever anything suggests that it may be over a thousand; else its 
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -66,13 +66,18 @@ def as_float32(values: NDArray[np.float64]) -> NDArray[np.float32]:
         return values.astype(np.float32)
 
 
-def without_units(column: pl.Series, units: Collection[str]) -> pl.Series:
-    """The cells, with any of these units taken from before or after a number."""
-    if not units or column.dtype != pl.String:
-        return column
-    unit = "|".join(map(pl.escape_regex, units))
-    column = column.str.replace(rf"^\s*([-+−]?)(?:{unit})\s*([-+−]?[.,]?\d)", "${1}${2}")
-    return column.str.replace(rf"(\d)\s*(?:{unit})\s*$", "${1}")
+def without_unit(column: pl.Series, units: Sequence[str]) -> tuple[pl.Series, Sequence[str]]:
+    """The cells without the first of `units` that they show, and the units still open to them.
+
+    A column keeps to one unit, so any other stays in its cell, which is then no number.
+    """
+    for unit in units if column.dtype == pl.String else ():
+        text = pl.escape_regex(unit)
+        bare = column.str.replace(rf"^\s*([-+−]?){text}\s*([-+−]?[.,]?\d)", "${1}${2}")
+        bare = bare.str.replace(rf"(\d)\s*{text}\s*$", "${1}")
+        if not bare.equals(column):
+            return bare, [unit]
+    return column, units
 
 
 def shared_unit(cells: Sequence[str]) -> str | None:
@@ -91,6 +96,7 @@ class NumberReader:
         self.words: dict[str, int] = {}
         """The cells that are no numbers, each with the first line that it is on."""
         self._table, self._name = table, name
+        self._units = table.file.units
         self._truths = _TRUTHS if truths else {}
         self._codes = [v for v in map(any_number, table.file.missing) if v is not None]
         self._unproved: tuple[str, int] | None = None
@@ -98,7 +104,7 @@ class NumberReader:
 
     def read(self, column: pl.Series, lines: NDArray[np.intp]) -> NDArray[np.float64]:
         """The values, with NaN where a cell is missing or is one of `words`."""
-        column = without_units(column, self._table.file.units)
+        column, self._units = without_unit(column, self._units)
         plain = column.cast(pl.Float64, strict=False)
         if column.dtype == pl.String and self.mark is None:
             self._look_for_proof(column, lines, plain.null_count() == column.null_count())

@@ -43,10 +43,15 @@ class TypedColumns(Header):
     lines: NDArray[np.intp]
 
 
-def read_columns(table: Table, names: Sequence[str], text: Collection[str] = ()) -> TypedColumns:
-    """The columns in `names`, each as numbers unless it holds words or is in `text`."""
-    worded = {table.find(name) for name in text}
-    whole = read_whole(table, {name: False if name in worded else None for name in names})
+def read_columns(
+    table: Table,
+    names: Sequence[str],
+    text: Collection[str] = (),
+    numbers: Collection[str | None] = (),
+) -> TypedColumns:
+    """The columns in `names`, as `text` or `numbers` says, or else as their cells suggest."""
+    kinds = {table.find(name): False for name in text} | dict.fromkeys(numbers, True)
+    whole = read_whole(table, {name: kinds.get(name) for name in names})
     found = {name: whole.checked(name) for name in names}
     columns = {name: c.series(name) if isinstance(c, Text) else c for name, c in found.items()}
     return TypedColumns(table.source, names, columns, whole.lines, named=table.named, unit="line")

@@ -131,6 +131,10 @@ class Ranking:
         }
 
 
+def rarer_of_two(y: NDArray[np.intp]) -> int:
+    return int(np.count_nonzero(y == 1) <= np.count_nonzero(y == 0))
+
+
 def ranking(
     probabilities: Floats, y: NDArray[np.intp], classes: tuple[Label, ...], alarm: int | None
 ) -> Ranking:
@@ -139,7 +143,7 @@ def ranking(
     Of two classes, the rarer is the alarm unless `alarm` says otherwise.
     """
     if alarm is None and probabilities.shape[1] == 2:
-        alarm = int(np.count_nonzero(y == 1) <= np.count_nonzero(y == 0))
+        alarm = rarer_of_two(y)
     auc, precision, kept = {}, {}, None
     for code, column in enumerate(probabilities.T):
         if (found := curve(column, y == code)) is not None:

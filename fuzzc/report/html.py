@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
-from fuzzc.evaluation.curves import ranking
+from fuzzc.evaluation.curves import ranking, rarer_of_two
 from fuzzc.evaluation.effects import net_effect, rule_evidence
 from fuzzc.evaluation.scores import scored
 from fuzzc.model import identity, reference
@@ -96,9 +96,7 @@ def _alarm(model: Model, data: Dataset | None) -> int | None:
         return model.classes.index(tuning.goal.alarm)
     if len(model.classes) != 2:
         return None
-    if data is None:
-        return 1 - model.default
-    return int(np.count_nonzero(data.y == 1) <= np.count_nonzero(data.y == 0))
+    return 1 - model.default if data is None else rarer_of_two(data.y)
 
 
 def _background(model: Model, data: Dataset | None) -> Rows:

@@ -31,8 +31,9 @@ def test_the_advised_unit_gives_the_numbers(tmp_path, form, unit, sign):
 
 def test_another_unit_in_the_column_is_still_refused(tmp_path):
     path = table(tmp_path, ["3 lb", *(f"{i}.5 kg" for i in range(40))])
-    with pytest.raises(FuzzcError, match="'3 lb' in the column 'cost' is not a number;"):
-        read_training(api.TableFile(path, units=["kg"]))
+    for units in (["kg"], ["kg", "lb"]):
+        with pytest.raises(FuzzcError, match="'3 lb' in the column 'cost' is not a number"):
+            read_training(api.TableFile(path, units=units))
 
 
 def test_missing_is_advised_only_where_it_gets_past_every_word(tmp_path):

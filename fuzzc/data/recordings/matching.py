@@ -54,7 +54,7 @@ def _read_some(source: Source, model: Model, channels: set[str], text: list[str]
             text = text if is_time_name(names[-1]) else [*text, names[-1]]
             wanted = {*needed, names[0], *map(table.find, text)}
             names = tuple(name for name in names if name in wanted or may_play_a_part(name))
-        return read_columns(table, names, [n for n in text if table.find(n) not in needed])
+        return read_columns(table, names, text, numbers=needed)
 
 
 def _labels_for(model: Model, table: TypedColumns) -> str | None:

@@ -11,9 +11,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from fuzzc.data.recordings.recording import Recording
+from fuzzc.data.recordings.windowing import measured_together
 from fuzzc.model import bank
 from fuzzc.model.types import Measure, Window
-from fuzzc.model.windows import Floats, cut, measured
+from fuzzc.model.windows import Floats
 
 _EVERY = (2, 4)  # past these, a push's fixed cost leaves little to save
 _FEWEST_SAMPLES = 16  # that a thinned feature still reads in a window
@@ -45,7 +46,7 @@ def _harmless_steps(window: Window, recordings: Sequence[Recording]) -> dict[int
     steps = [1, *(e for e in _EVERY if e <= window.hop and e * _FEWEST_SAMPLES <= window.length)]
     probes = [Measure(s, (c,), e) for c in channels for s in ("mean", "spread") for e in steps]
     probing = window._replace(measures=tuple(probes))
-    values = np.concatenate([measured(probing, cut(window, r.samples)) for r in recordings])
+    values = np.concatenate(list(measured_together(probing, (r.samples for r in recordings))))
     by_channel = values.reshape(len(values), len(channels), 2, len(steps)).transpose(1, 2, 3, 0)
     return {
         channel: min(steps[_harmless_count(trials)] for trials in by_channel[channel])

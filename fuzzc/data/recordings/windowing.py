@@ -6,9 +6,10 @@ validation never puts overlapping windows on both sides of a split.
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fuzzc.data.recordings.labels import held_out_together
 from fuzzc.data.recordings.recording import Recording, Stretch, warn_of_short
@@ -18,10 +19,29 @@ from fuzzc.errors import FuzzcError
 from fuzzc.limits import MAX_CLASSES
 from fuzzc.model.dataset import Dataset
 from fuzzc.model.types import Feature, Label, Window
-from fuzzc.model.windows import cut, measured, window_count
+from fuzzc.model.windows import Floats, cut, measured, window_count
 
+_BATCH_READINGS = 2**18  # as many as stay in cache
 _WORTH_A_WARNING = 0.1  # the share of samples or windows that are lost
 _log = logging.getLogger(__name__)
+
+
+def measured_together(window: Window, stretches: Iterable[NDArray[np.float32]]) -> Iterator[Floats]:
+    """The features of every stretch's windows, in order and in batches.
+
+    Each feature has a fixed cost for a call, so the windows of short stretches share a batch.
+    """
+    size = max(1, _BATCH_READINGS // (window.length * len(window.channels)))
+    batch: list[NDArray[np.float32]] = []
+    count = 0
+    for windows in (cut(window, samples) for samples in stretches):
+        for part in (windows[start : start + size] for start in range(0, len(windows) or 1, size)):
+            if count + len(part) > size:
+                yield measured(window, np.concatenate(batch))
+                batch, count = [], 0
+            batch.append(part)
+            count += len(part)
+    yield measured(window, np.concatenate(batch))
 
 
 def labelled_windows(
@@ -74,9 +94,10 @@ def _dataset(
 ) -> Dataset:
     counts = [window_count(window, s.stop - s.start) for _, s in pieces]
     piece_of = np.repeat(np.arange(len(pieces)), counts)
-    x = np.empty((len(piece_of), len(features)), np.float32)
-    for out, (recording, s) in zip(np.split(x, np.cumsum(counts)[:-1]), pieces, strict=True):
-        out[:] = measured(window, cut(window, recording.samples[s.start : s.stop]))
+    x, done = np.empty((len(piece_of), len(features)), np.float32), 0
+    for part in measured_together(window, (r.samples[s.start : s.stop] for r, s in pieces)):
+        x[done : done + len(part)] = part
+        done += len(part)
     y = np.array([codes[stretch.label] for _, stretch in pieces], np.intp)[piece_of]
     stated = len({stretch.group for _, stretch in pieces}) > 1
     if stated:
