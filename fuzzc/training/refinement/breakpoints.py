@@ -161,8 +161,8 @@ def with_tuned_breakpoints(objective: Objective, fit: Fit, steps: int) -> Fit:
         )
         return loss + float(price), np.concatenate([gradient, end_gradients.ravel()])
 
-    def inverse_hessian(held: NDArray[np.bool_]) -> tuple[InverseHessian, Floats]:
-        return weight_problem.inverse_hessian(held)[0], 1 / hessian_diagonal.ravel()
+    def preconditioner(held: NDArray[np.bool_]) -> tuple[InverseHessian, Floats]:
+        return weight_problem.preconditioner(held)[0], 1 / hessian_diagonal.ravel()
 
     def project(point: Floats) -> Floats:
         ramps.ordered(point[count:].reshape(-1, 2))
@@ -172,7 +172,7 @@ def with_tuned_breakpoints(objective: Objective, fit: Fit, steps: int) -> Fit:
         np.append(weight_problem.lower, ramps.lowest),
         np.append(weight_problem.upper, ramps.highest),
     )
-    problem = Problem(evaluate, inverse_hessian, lower, upper, 6, project)
+    problem = Problem(evaluate, preconditioner, lower, upper, 6, project)
     # Readings just at a ramp's end resist its widening, which the gradient must see.
     widened = ramps.start + 1e-3 * np.diff(ramps.start) * [-1, 1]
     start = project(np.append(weights[votes.rule, votes.then], widened).clip(lower, upper))

@@ -128,8 +128,8 @@ def add_hessian(
 ) -> None:
     """Add up the Hessian between `candidates`, which are votes of `columns`, and the fitted votes.
 
-    `out` is [candidates, widest block], and `diagonal` each one's own. Only the rows
-    on which a class is uncertain matter to it, so those are gathered first.
+    `out` is [candidates, widest block], and `diagonal` is each candidate's own. Only the rows on
+    which a class is uncertain matter to it, so those are gathered first.
     """
     probabilities, count = state.probabilities, len(weights)
     rows, work = scratch
@@ -198,7 +198,7 @@ def invert_blocks(inverse_hessian: Any, extra: Any) -> None:
 
 @kernel
 def project_out(
-    inverse_hessian: Any, candidates: Any, couplings: Any, replaced: Any, out: Any, work: Any
+    inverse_hessian: Any, candidates: Any, cross_hessian: Any, replaced: Any, out: Any, work: Any
 ) -> None:
     """Regress each of the `candidates` on the fitted votes, as a Schur complement does.
 
@@ -212,10 +212,10 @@ def project_out(
         for column in range(size):
             work[column] = 0
         for row in range(size):
-            factor, line = couplings[index, row], inverse[low + np.intp(row)]
+            factor, line = cross_hessian[index, row], inverse[low + np.intp(row)]
             for column in range(size):
                 work[column] += factor * line[column]
         for column in range(size):
-            out[0, index] += work[column] * couplings[index, column]
+            out[0, index] += work[column] * cross_hessian[index, column]
         if replaced[index] >= 0:
             out[1, index] = work[replaced[index] - low]

@@ -79,7 +79,7 @@ class Loss:
 
     def problem(self, votes: Votes, state: State, bounds: Bounds) -> Problem:
         """The loss as a function of the votes' weights. Evaluating it fills in `state`."""
-        ridge = np.where(votes.rule > 0, self.ridge, _INTERCEPT_RIDGE)
+        ridge = self._ridges(votes)
         parallel_map, pieces = self.pieces(len(ridge) + 8 * self.classes)
 
         def evaluate(point: Floats) -> tuple[float, Floats]:
@@ -95,16 +95,12 @@ class Loss:
                 loss, gradient = loss + part_loss, gradient + part_gradient
             return loss, gradient
 
-        def inverse_hessian(held: NDArray[np.bool_]) -> tuple[InverseHessian, Floats]:
-            extra = 2 * ridge + _HELD_HESSIAN * (
-                held[: len(ridge)] | (bounds.lower == bounds.upper)
-            )
-            return self._inverse_hessian(votes, state, extra), np.empty(0)
+        def preconditioner(held: NDArray[np.bool_]) -> tuple[InverseHessian, Floats]:
+            held = held[: len(ridge)] | (bounds.lower == bounds.upper)
+            return self.inverse_hessian(votes, state, held), np.empty(0)
 
         is_newton = self.is_exact(votes) and len(ridge) ** 2 * self.rows < _NEWTON_UP_TO
-        return Problem(
-            evaluate, inverse_hessian, *bounds[1:], 1 if is_newton else _HESSIAN_INTERVAL
-        )
+        return Problem(evaluate, preconditioner, *bounds[1:], 1 if is_newton else _HESSIAN_INTERVAL)
 
     def cross_hessian(
         self,
@@ -120,7 +116,8 @@ class Loss:
         known = self.targets.weights, votes, state, layout.blocks, columns, candidates, triangular
 
         def part(classes: tuple[int, int]) -> None:
-            likelihood.add_hessian(*known, *classes, likelihood.scratch_for(layout), out, diagonal)
+            scratch = likelihood.scratch_for(layout)
+            likelihood.add_hessian(*known, *classes, scratch, out, diagonal)
 
         if (len(out) + width) * width * self.rows < 8 * _WORK_A_THREAD:
             part((0, self.classes))
@@ -129,14 +126,20 @@ class Loss:
             list(self.parallel_map(part, pairwise(ends)))
         return out, diagonal
 
-    def _inverse_hessian(self, votes: Votes, state: State, extra: Floats) -> InverseHessian:
+    def inverse_hessian(
+        self, votes: Votes, state: State, held: NDArray[np.bool_]
+    ) -> InverseHessian:
+        """With the `held` weights fixed."""
         blocks = np.empty((self.classes, 2), np.intp)
         if self.is_exact(votes):
-            blocks[:] = 0, len(extra)
+            blocks[:] = 0, len(votes.rule)
         else:
             blocks[:, 0], blocks[:, 1] = votes.starts[:-1], votes.starts[1:]
         layout = InverseHessian(blocks, np.empty((0, padded(int(np.diff(blocks).max()), 4))))
         hessian, _ = self.cross_hessian(votes, state, layout, state.activations, votes)
         inverse_hessian = InverseHessian(blocks, hessian)
-        likelihood.invert_blocks(inverse_hessian, extra)
+        likelihood.invert_blocks(inverse_hessian, 2 * self._ridges(votes) + _HELD_HESSIAN * held)
         return inverse_hessian
+
+    def _ridges(self, votes: Votes) -> Floats:
+        return np.where(votes.rule > 0, self.ridge, _INTERCEPT_RIDGE)

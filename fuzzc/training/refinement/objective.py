@@ -186,9 +186,8 @@ class Objective:
     def inverse_hessian(self, fit: Fit) -> tuple[Votes, InverseHessian]:
         votes, problem = self.problem(fit.rules, fit.weights, fit.state)
         point = fit.weights[votes.rule, votes.then]
-        return votes, problem.inverse_hessian((point <= problem.lower) | (point >= problem.upper))[
-            0
-        ]
+        held = (point <= problem.lower) | (point >= problem.upper)
+        return votes, self.loss.inverse_hessian(votes, fit.state, held)
 
     def _bounds(self, rules: Sequence[Conjunction], votes: Votes) -> Bounds:
         centre, lower, upper = np.zeros((3, len(votes.rule)))

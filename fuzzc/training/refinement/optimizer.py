@@ -26,7 +26,7 @@ _LONGEST_STEP = 4.0
 class Problem(NamedTuple):
     evaluate: Callable[[Floats], tuple[float, Floats]]
     """The value and the gradient."""
-    inverse_hessian: Callable[[NDArray[np.bool_]], tuple[InverseHessian, Floats]]
+    preconditioner: Callable[[NDArray[np.bool_]], tuple[InverseHessian, Floats]]
     """At the point last evaluated, with some variables held: the inverse Hessian of the first
     variables, and its diagonal for the rest."""
     lower: Floats
@@ -48,7 +48,7 @@ def minimize(
     for steps in range(most_steps):
         if restart or (steps % problem.hessian_interval == 0 and predicted > 10 * tolerance):
             held = np.where(gradient > 0, point <= problem.lower, point >= problem.upper)
-            blocks, diagonal = problem.inverse_hessian(held)
+            blocks, diagonal = problem.preconditioner(held)
             pairs *= problem.hessian_interval > 1 and not restart
         step = np.empty_like(point)
         _two_loop(gradient, held, history, pairs, blocks, diagonal, work, step)
