@@ -16,7 +16,7 @@ from fuzzc.model.types import Model
 
 if TYPE_CHECKING:
     from fuzzc.model.reference import Floats, Rows
-    from fuzzc.verification.control import TableAgreement
+    from fuzzc.verification.controllers.findings import TableAgreement
     from fuzzc.verification.findings import Findings
 
 
@@ -46,7 +46,7 @@ def show_controller(model: Model, html: StrPath | None, data: Data | None) -> st
 def checked_rows(model: Model, data: Data) -> tuple[Rows, TableAgreement | None]:
     """The rows of `data`, once the reference is held to any outputs that it states for them."""
     from fuzzc.data.tool_tables import read_tool_table
-    from fuzzc.verification.tool_tables import verify_table
+    from fuzzc.verification.controllers.tool_tables import verify_table
 
     table = read_tool_table(model, data)
     seen = verify_table(model, table.source, table.x, table.y, table.lines) if table.y else None
@@ -55,7 +55,7 @@ def checked_rows(model: Model, data: Data) -> tuple[Rows, TableAgreement | None]
 
 
 def with_table(findings: Findings | None, table: TableAgreement | None) -> Findings:
-    from fuzzc.verification.control import ControlFindings
+    from fuzzc.verification.controllers.findings import ControlFindings
 
     return replace(
         findings if isinstance(findings, ControlFindings) else ControlFindings(), table=table

@@ -44,7 +44,8 @@ def test_compile_writes_two_files_whose_name_and_kind_verify_finds(tmp_path):
 def test_a_wrong_output_is_not_written_and_the_old_one_survives(tmp_path, monkeypatch, name):
     compile_model(PUMP, tmp_path / name, QUICK)
     before = contents(tmp_path)
-    monkeypatch.setattr(build, "make_plan", lambda _: make_plan(HEAVIER))
+    for target in (build.c, build.onnx):
+        monkeypatch.setattr(target, "make_plan", lambda _: make_plan(HEAVIER))
     for out in (tmp_path / name, tmp_path / "new" / name):
         with pytest.raises(VerificationError, match="was not written"):
             compile_model(PUMP, out)

@@ -100,7 +100,7 @@ def test_without_a_fault_every_form_passes(tmp_path, form):
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_in_a_pass_is_caught(tmp_path, monkeypatch, fault, form):
-    for module in (emit, build):
+    for module in (emit, build.onnx):
         monkeypatch.setattr(module, "lower", lambda plan: FAULTS[fault](lower(plan)))
     assert refused(tmp_path, form)
 

@@ -8,14 +8,17 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from fuzzc.model import control_reference as exact
-from fuzzc.model import curves
+from fuzzc.model import control_reference, curves
 from fuzzc.model.control import control_of
 from fuzzc.model.reference import Floats, Rows
 from fuzzc.model.types import Model
 from fuzzc.verification.compare import VerificationError
-from fuzzc.verification.control import TableAgreement, row_text
-from fuzzc.verification.envelope import Precision, allowed_outputs
+from fuzzc.verification.controllers.degrees import Precision
+from fuzzc.verification.controllers.envelope import allowed_outputs
+from fuzzc.verification.controllers.findings import TableAgreement
+from fuzzc.verification.controllers.rows import (
+    row_text,
+)
 
 _FEWEST_DECIMALS, _MOST_DECIMALS = 2, 12
 _FEWEST_DIGITS, _MOST_DIGITS = 4, 12
@@ -31,7 +34,7 @@ def verify_table(
     reach = halves[:, : x.shape[1]] + 2.0**-22 * spans
     corners = np.random.default_rng(0).choice([-1.0, 0.0, 1.0], (_NEIGHBOURS, x.shape[1]))
     corners = np.vstack([np.zeros(x.shape[1]), corners, -corners])
-    expected, largest = exact.run(model, x), 0.0
+    expected, largest = control_reference.run(model, x), 0.0
     for (index, stated), half in zip(y.items(), halves.T[x.shape[1] :], strict=True):
         output, gap = outputs[index], np.abs(stated - expected[:, index])
         before = np.append(output.resting_value, stated[:-1])
