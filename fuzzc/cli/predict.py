@@ -31,6 +31,9 @@ def command(model: str, data: api.Data, as_json: bool, **extras: Any) -> None:
     """
     from fuzzc.report.spreadsheet import as_csv
 
+    # Once glibc has freed an allocation this large, it keeps smaller ones for reuse. Otherwise each
+    # block's buffers are fresh pages, whose faults are a tenth of a long run.
+    bytes(2**24)
     rows = 0
     with progress_bars() as progress:
         for index, table in enumerate(api.prediction_tables(model, data, **extras)):

@@ -129,7 +129,8 @@ def parse(source: str, text: str, dialect: Dialect, above: int) -> tuple[Grid, i
     )[1:]
     starts = np.concatenate([[0], lasts + 1])
     left = text.split("\n", starts[-1])[-1] if size < len(raw) else ""
-    return Grid(cells, widths, above + 1 + starts[:-1], padded=" " in text), int(starts[-1]), left
+    padded = " " in text or "\xa0" in text or (dialect.separator != "\t" and "\t" in text)
+    return Grid(cells, widths, above + 1 + starts[:-1], padded), int(starts[-1]), left
 
 
 def _grids(source: str, texts: Iterator[str], dialect: Dialect, above: int) -> Iterator[Grid]:

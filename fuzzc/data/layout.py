@@ -120,7 +120,12 @@ def _data_rows(
     """
     if absent := [pl.lit(None, pl.String).alias(str(i)) for i in range(grid.cells.width, width)]:
         grid = grid._replace(cells=grid.cells.with_columns(absent))
-    column = cache(lambda place: _stripped(grid.cells.to_series(place)))
+
+    @cache
+    def column(place: int) -> pl.Series:
+        cells = grid.cells.to_series(place)
+        cells = cells.fill_null("") if cells.null_count() else cells
+        return cells.str.strip_chars() if grid.padded else cells
 
     def rows_like(row: Row, start: int = 0) -> NDArray[np.bool_]:
         """The rows that hold these cells, from the column `start` on."""
@@ -150,10 +155,6 @@ def _data_rows(
                 f"{grid.widths[index]}; mend the line, or pass --separator or --skip-rows"
             )
     return grid.where(kept)
-
-
-def _stripped(column: pl.Series) -> pl.Series:
-    return (column.fill_null("") if column.null_count() else column).str.strip_chars()
 
 
 def _without_totals(source: str, grids: Iterator[Grid], expected: Expected) -> Iterator[Grid]:
