@@ -238,9 +238,17 @@ def _read_block(section: Node, system: System) -> None:
         for name, word in {"AND": "MIN", "OR": "MAX", "ACT": "MIN", "ACCU": "SUM"}.items():
             settings.setdefault(name, Setting(_OPERATORS[word.lower()], word, start.line))
     block = Block(settings.get("AND"), settings.get("OR"), settings.get("ACT"))
-    trees = (part for part in parts if getattr(part, "data", "") == "rule")
+    trees = [part for part in parts if getattr(part, "data", "") == "rule"]
     rules = [syntax.statement(tree, block, system.tool.name) for tree in trees]
     system.rules += rules
+    mixed = [r.line for r, tree in zip(rules, trees, strict=True) if syntax.has_or_before_and(tree)]
+    if mixed and system.tool is JFUZZYLOGIC:
+        more = f" and {len(mixed) - 1} more" * (len(mixed) > 1)
+        _log.warning(
+            "line %d%s: as in jFuzzyLogic, `a OR b AND c` is read as `(a OR b) AND c`",
+            mixed[0],
+            more,
+        )
     named = {str(clause.variable).lower() for rule in rules for clause in rule.conclusions}
     for output in (output for output in system.outputs if output.name.lower() in named):
         if stated and output.aggregation and stated.meaning != output.aggregation.meaning:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from fuzzc.errors import FuzzcError
 from fuzzc.model.control import Curve, Hedge
+from fuzzc.model.curves import FUNCTIONS
 from fuzzc.systems import syntax
 from fuzzc.systems.syntax import Node
 from fuzzc.systems.system import (
@@ -213,7 +214,7 @@ def _curve(kind: str, node: Node, tool: Tool, inputs: int, line: int) -> Curve:
         raise unsupported(line, f"the term shape {kind[:40]!r}")
     shape, order = _SHAPES[kind.lower()]
     if tool is not FUZZYLITE:
-        values = _without_padding(shape, values, inputs, line)
+        values = _without_surplus(shape, values, tool, inputs, line)
     if len(values) >= len(order):
         values[: len(order)] = [values[index] for index in order]
     curve = syntax.fuzzylite_curve(shape, values, inputs, line)
@@ -222,12 +223,17 @@ def _curve(kind: str, node: Node, tool: Tool, inputs: int, line: int) -> Curve:
     return curve
 
 
-def _without_padding(shape: str, values: list[float], inputs: int, line: int) -> list[float]:
-    """MATLAB's first versions wrote four parameters for every shape, and no tool but fuzzylite
-    reads a further one as a height."""
+def _without_surplus(
+    shape: str, values: list[float], tool: Tool, inputs: int, line: int
+) -> list[float]:
+    """MATLAB reads as many parameters as a curve has, and its first versions wrote four for every
+    shape. No tool but fuzzylite reads a further one as a height."""
     count = inputs + 1 if shape == "linear" else syntax.parameter_count(shape) or len(values)
-    if len(values) < count or any(values[count:]):
+    has_surplus = any(values[count:])
+    if len(values) < count or (has_surplus and (tool is not MATLAB or shape in FUNCTIONS)):
         raise fault(line, f"expected {count} parameters, not {len(values)}")
+    if has_surplus:
+        _log.warning("line %d: as in MATLAB, only the first %d parameters count", line, count)
     return values[:count]
 
 

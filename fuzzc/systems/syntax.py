@@ -1,6 +1,5 @@
 """Parsing with Lark, and the parts of a parse tree that the formats share."""
 
-import logging
 import math
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -16,7 +15,6 @@ from fuzzc.systems.system import Block, Clause, Group, Setting, Statement, fault
 
 Node = Any  # a Lark tree, whose children are trees, tokens or None
 
-_log = logging.getLogger(__name__)
 _HEDGES: dict[str, Hedge] = {
     "not": "not",
     "very": 2.0,
@@ -148,6 +146,12 @@ def statement(rule: Node, block: Block, tool: str) -> Statement:
     return Statement(_premise(premise, tool, line, 0), conclusions, weight, block, line)
 
 
+def has_or_before_and(rule: Node) -> bool:
+    """Whether the rule holds `a OR b AND c`, which the tools group differently."""
+    premises = (node.children[1::2] for node in rule.iter_subtrees() if node.data == "premise")
+    return any(("or", "and") in pairwise(map(str.lower, joints)) for joints in premises)
+
+
 def carry_hedges(conclusions: Sequence[Clause]) -> tuple[Clause, ...]:
     """In fuzzylite a conclusion's hedges change the rule's degree for the later conclusions too."""
     result: list[Clause] = []
@@ -174,8 +178,6 @@ def _premise(node: Node, tool: str, line: int, depth: int) -> Group | Clause:
             terms += [[]] * (joint == "or")
             terms[-1].append(operand)
         return Group("or", tuple(Group("and", tuple(term)) for term in terms))
-    if ("or", "and") in pairwise(joints):
-        _log.warning("line %d: as in jFuzzyLogic, `a OR b AND c` is read as `(a OR b) AND c`", line)
     result, taken = operands[0], 1
     for word, count in runs:
         result = Group(word, (result, *operands[taken : taken + count]))

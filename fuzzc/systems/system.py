@@ -115,9 +115,8 @@ def to_model(system: System, samples: int | None = None) -> Model:
     _at_most(control.MAX_CONTROL_RULES, system.rules, "rules")
     _require_distinct([*system.inputs, *system.outputs], "variable")
     for variable in (*system.inputs, *system.outputs):
-        if (
-            system.tool.name != "jfuzzylogic"
-        ):  # the others let terms share a name, and mean the first
+        # The other tools let terms share a name, and mean the first.
+        if system.tool.name != "jfuzzylogic":
             names = distinct(term.name for term in variable.terms)
             variable.terms = [
                 t._replace(name=n) for t, n in zip(variable.terms, names, strict=True)

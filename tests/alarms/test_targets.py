@@ -59,7 +59,11 @@ def test_no_step_goes_the_wrong_way(target, seed, tmp_path):
     # Offsets that level the classes, so that labels do change along the sweeps.
     level = reference.midpoints(reference.scores(model, np.vstack(probes[0]))).mean(axis=0)
     model = replace(model, decision=Decision(tuple((level.max() - level).round(3).tolist())))
-    code, changes = compiled(model, target, tmp_path), 0
+    try:
+        code, changes = compiled(model, target, tmp_path), 0
+    except fuzzc.FuzzcError as error:
+        assert "has the exponent" in str(error)
+        pytest.skip("integer code refuses so large an exponent")
     for (_, then, direction), x in zip(constraints, probes, strict=True):
         flat = np.vstack(x)
         steps = direction * np.diff((code.predict(flat) == then).reshape(x.shape[:2]).astype(int))

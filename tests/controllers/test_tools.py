@@ -235,3 +235,19 @@ def test_a_locked_output_keeps_its_last_value_and_a_missing_reading_fires_nothin
         RuleBlock:
         rule: if x is on then y is twice""")
     assert outputs(model, 5, 0.25, 5, np.nan, 1) == [7, 0.5, 0.5, 0.5, 2]
+
+
+def test_matlab_passes_over_a_curves_surplus_parameter():
+    text = TIPPER.replace("[1.5 5]", "[1.5 5 100]")
+    with pytest.warns(fuzzc.FuzzcWarning, match="only the first 2 parameters count"):
+        assert parse_system(text, ".fis") == parse_system(TIPPER, ".fis")
+    with pytest.raises(fuzzc.FuzzcError, match="expected 2 parameters, not 3"):
+        parse_system(text, ".fis", tool="octave")
+
+
+def test_rules_that_mix_or_and_and_get_one_warning():
+    text = HEATER.format(terms=SETS, method="COG", accumulation="ACCU : MAX;")
+    text = text.replace("IF b IS dry THEN", "IF a IS hot OR b IS dry AND b IS wet THEN")
+    with pytest.warns(fuzzc.FuzzcWarning) as seen:
+        parse_system(text, ".fcl")
+    assert [str(each.message).partition(":")[0] for each in seen] == ["line 9 and 1 more"]
