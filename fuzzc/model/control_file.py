@@ -33,19 +33,8 @@ from fuzzc.model.control import (
     curve_of,
     logic_of,
 )
-from fuzzc.model.schema import (
-    FORMAT,
-    Finite,
-    ProvenanceKeys,
-    ScaleKeys,
-    Strict,
-    Text,
-    convert,
-    find,
-    numbered,
-    provenance_of,
-    require,
-)
+from fuzzc.model.keys import Finite, Strict, Text, convert, find, numbered, require
+from fuzzc.model.schema import FORMAT, ProvenanceKeys, ScaleKeys, provenance_of
 from fuzzc.model.types import Condition, Feature, Interval, Model, Rule, Scale
 
 Keys = dict[str, Any]
@@ -110,7 +99,9 @@ class _Controller(Strict):
 
 
 def is_controller(document: object) -> bool:
-    return isinstance(document, dict) and "outputs" in document and document.get("format") == FORMAT
+    if not isinstance(document, dict):
+        return False
+    return "outputs" in document and document.get("format") in range(2, FORMAT + 1)
 
 
 def head_keys(model: Model) -> Keys:

@@ -1,10 +1,12 @@
-"""What a controller's outputs mean. Every target is held to this file, which shares no code with
-them, and it is held to the design tools.
+"""The reference for a controller: what its outputs are, in plain NumPy and float64.
 
 Readings give the terms their degrees, and those give each rule its degree. A Sugeno output is the
 weighted average, or sum, of the functions that the rules name. For a Mamdani output each rule clips
 or scales a term, the results are aggregated into one set at every sample of the output's range, and
-a number is taken from that set.
+that set is defuzzified into a number.
+
+Every target is held to this file, and the tests hold it to the design tools. The compiler reads
+the same curves and samples, as a part of what the model says, but infers and defuzzifies by itself.
 """
 
 from collections.abc import Callable, Iterable, Sequence

@@ -1,6 +1,12 @@
-"""What a prediction means. Every target is held to this file, which shares no code with them.
+"""The reference: what a classifier predicts, in plain NumPy and float64.
 
-Rows `x` are [rows, features] in the model's order, with a category as its index.
+Each reading gets a degree from each term's trapezoid or list of categories. A rule's activation is
+the product of its degrees (the product t-norm), and its vote for a class is that times a weight.
+A class's score is the sum of its votes. The highest score gives the label, and a softmax of the
+scores gives the probabilities. All of these are intervals until the last step.
+
+Every target is held to this file, which imports nothing from the compiler. Rows `x` are
+[rows, features] in the model's order, with a category as its index.
 """
 
 from collections.abc import Callable, Iterator

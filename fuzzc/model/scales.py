@@ -1,4 +1,8 @@
-"""The int16 coding of readings that integer targets take."""
+"""The int16 coding of readings that integer targets take: reading = offset + step × code.
+
+This is affine quantisation, with the lowest code kept for a missing reading. A scale that the model
+does not state follows from its ranges, so the compiler and verification find the same one.
+"""
 
 import math
 

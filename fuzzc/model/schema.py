@@ -1,16 +1,19 @@
-"""What a model file may say, checked with the place of each error."""
+"""What a classifier's model file may say, and how a decoded document becomes a `Model`.
+
+msgspec checks each key's type and range. The rest, such as that a rule names a term which exists,
+is checked here as names are turned into indexes. Every error names its place in the file.
+"""
 
 import math
-from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
-from typing import Annotated, Any, TypeVar
+from collections.abc import Hashable, Mapping
+from typing import Annotated, Any
 
-import msgspec
-from msgspec import Meta, Struct, field
+from msgspec import Meta, field
 
-from fuzzc.errors import FuzzcError, suggestion
+from fuzzc.errors import FuzzcError
 from fuzzc.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_FEATURES, MAX_RULES
 from fuzzc.model import monotone, numbers
+from fuzzc.model.keys import Finite, Strict, Text, convert, find, numbered, require
 from fuzzc.model.tuning import Tuning
 from fuzzc.model.types import (
     NOWHERE,
@@ -34,20 +37,12 @@ from fuzzc.model.window_file import MeasureKeys, WindowKeys, parse_window
 FORMAT = 2
 """Format 2 only adds keys, so a document of format 1 is read as it stands."""
 
-_T = TypeVar("_T")
-# JSON can spell half of a surrogate pair, which no output could encode.
-Text = Annotated[str, Meta(pattern="^[^\ud800-\udfff]*$")]
-Finite = Annotated[float, Meta(ge=-1e39, le=1e39)]
 _Label = Text | Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | Finite | bool
 _Degree = Annotated[float, Meta(ge=0, le=1)]
 _Weight = Annotated[float, Meta(ge=0, le=numbers.LARGEST_WEIGHT)]
 _Lambda = Annotated[float, Meta(ge=numbers.SMALLEST_EXPONENT, le=numbers.LARGEST_EXPONENT)]
 _Categories = Annotated[tuple[Text, ...], Meta(min_length=1, max_length=MAX_CATEGORIES)]
 _Corners = tuple[Finite | None, Finite | None, Finite | None, Finite | None]
-
-
-class Strict(Struct, forbid_unknown_fields=True):
-    pass
 
 
 class _NumericTerm(Strict):
@@ -253,32 +248,3 @@ def _trapezoid(corners: _Corners, place: str) -> Trapezoid:
 def _interval(ends: tuple[float, float], place: str) -> Interval:
     require(ends[0] <= ends[1], place, "the lower end exceeds the upper")
     return Interval(*ends)
-
-
-def numbered(names: Iterable[Label], place: str) -> dict[Hashable, int]:
-    counts = Counter(names)
-    for name, count in counts.items():
-        require(count == 1, place, f"{name!r} is listed twice")
-    return {name: index for index, name in enumerate(counts)}
-
-
-def find(name: Label, known: Mapping[Any, int], place: str, kind: str) -> int:
-    if name not in known:
-        hint = suggestion(name, map(str, known)) if isinstance(name, str) else ""
-        raise FuzzcError(f"{place}: there is no {kind} {name!r}{hint}")
-    return known[name]
-
-
-def convert(document: object, kind: type[_T], place: str) -> _T:
-    try:
-        return msgspec.convert(document, kind)
-    except msgspec.ValidationError as error:
-        cause, _, path = str(error).partition(" - at `$")
-        where = (place + path.rstrip("`")).lstrip(".") or "top level"
-        cause = "not valid Unicode" if "matching regex" in cause else cause[0].lower() + cause[1:]
-        raise FuzzcError(f"{where}: {cause}") from None
-
-
-def require(holds: bool, place: str, cause: str) -> None:
-    if not holds:
-        raise FuzzcError(f"{place}: {cause}")

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, structs
 
 from fuzzc.errors import FuzzcError
+from fuzzc.model.keys import Text
 
 _Label = str | int | float | bool
 _Amount = Annotated[float, Meta(ge=0, le=1e39)]
@@ -100,7 +101,7 @@ class Expected(_Record, frozen=True):
 class Tuning(_Record, frozen=True):
     goal: Goal
     expected: Expected
-    basis: Annotated[str, Meta(pattern="^[^\ud800-\udfff]*$")]
+    basis: Text
     """The rows that the decision was set on, in words."""
     fingerprint: int
     """Of the rules and the decision that `expected` speaks of."""

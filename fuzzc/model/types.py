@@ -1,4 +1,8 @@
-"""The intermediate representation: a fuzzy rule base as the IVTURS paper states it."""
+"""The records of which a model is made. All are frozen, so a change makes a new model.
+
+Degrees and weights are intervals, as in the IVTURS paper (interval-valued fuzzy sets): each term
+has a lower and an upper membership function. Where the two are equal it is an ordinary fuzzy set.
+"""
 
 import math
 from dataclasses import dataclass

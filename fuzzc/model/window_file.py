@@ -3,32 +3,28 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 
 from fuzzc.errors import FuzzcError, suggestion
 from fuzzc.limits import MAX_CHANNELS, MAX_WINDOW
 from fuzzc.model.bank import STATISTICS, why_impossible, why_too_many_hops
+from fuzzc.model.keys import Strict, Text
 from fuzzc.model.types import Band, Channel, Feature, Measure, Scale, Window
 from fuzzc.model.window_scales import finest_scale, shift_and_bias, with_scale
 
 _LARGEST_FRAME = 64  # the energy of longer frames could pass 64 bits
 
-_Name = Annotated[str, Meta(pattern="^[^\ud800-\udfff]*$")]
 _Positive = Annotated[float, Meta(ge=1e-30, le=1e30)]
 _Samples = Annotated[int, Meta(ge=1, le=MAX_WINDOW)]
 
 
-class _Strict(Struct, forbid_unknown_fields=True):
-    pass
-
-
-class _Channel(_Strict):
-    name: _Name
+class _Channel(Strict):
+    name: Text
     step: _Positive = 1.0
     offset: Annotated[float, Meta(ge=-1e30, le=1e30)] = 0.0
 
 
-class WindowKeys(_Strict):
+class WindowKeys(Strict):
     length: Annotated[int, Meta(ge=2, le=MAX_WINDOW)]
     hop: _Samples
     channels: Annotated[tuple[_Channel, ...], Meta(min_length=1, max_length=MAX_CHANNELS)]
@@ -36,7 +32,7 @@ class WindowKeys(_Strict):
     interval: _Positive | None = None
 
 
-class MeasureKeys(_Strict):
+class MeasureKeys(Strict):
     statistic: str
     of: tuple[str, ...]
     every: _Samples = 1

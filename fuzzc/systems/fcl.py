@@ -1,4 +1,9 @@
-"""The Fuzzy Control Language of IEC 61131-7, as jFuzzyLogic and fuzzylite write it."""
+"""Reads the Fuzzy Control Language of IEC 61131-7 into a `System`.
+
+A function block declares its variables, gives their terms under FUZZIFY and DEFUZZIFY, and lists
+rules in words. jFuzzyLogic and fuzzylite each write a dialect, with shapes and defaults of its own,
+so the reader first tells which of them wrote the file.
+"""
 
 import logging
 import math

@@ -1,4 +1,9 @@
-"""The .fis files of MATLAB, which Octave and fuzzylite also write, each with its own additions."""
+"""Reads the .fis files of MATLAB, which Octave and fuzzylite also write, into a `System`.
+
+A file has a section for the system, one for each variable, and a matrix of rules. A rule is a
+term's number for each variable, where 0 leaves the variable out and a minus sign is NOT. Octave and
+fuzzylite put a hedge in the number's decimals. Such additions also tell which tool wrote the file.
+"""
 
 import logging
 import math

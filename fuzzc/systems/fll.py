@@ -1,4 +1,8 @@
-"""fuzzylite's own format, FLL."""
+"""Reads the FuzzyLite Language, fuzzylite's own format, into a `System`.
+
+A file is a list of `key: value` lines. Some keys open a section (the engine, a variable or a block
+of rules), and the lines after them belong to it.
+"""
 
 from fuzzc.systems import syntax
 from fuzzc.systems.syntax import Node

@@ -1,4 +1,8 @@
-"""Parsing with Lark, and the parts of a parse tree that the formats share."""
+"""Parses a file with Lark, and reads the parts of a parse tree that the formats share.
+
+Those are numbers, ranges, fuzzylite's names for membership functions, and a rule in words. A syntax
+error becomes one line that names the place and what was expected there.
+"""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,9 @@
-"""Holds what a runner gives to the reference, row by row."""
+"""Compares what an output gave for some rows with what the reference gives.
+
+Scores, margins and probabilities must lie within each row's tolerance. A label or a status flag
+must be equal, unless the reference itself is within that tolerance of the other answer. The result
+is an `Agreement`, or a `VerificationError` that shows the first wrong row.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,4 +1,9 @@
-"""The rows on which an output is verified, made from the model alone and the same on every run."""
+"""The rows on which a classifier is verified, made from the model alone and the same on every run.
+
+Random rows seldom meet a narrow term or a border between classes, which is where faults show. So
+most rows are aimed, as in boundary-value testing: at the peak of each rule, on and beside each
+breakpoint, at extreme and missing readings, and by bisection to either side of each border.
+"""
 
 import math
 

@@ -1,4 +1,9 @@
-"""How far float32 arithmetic may take a score from the reference's. See docs/verification.md."""
+"""How far float32 arithmetic may take a score from the reference's.
+
+This is a forward error analysis: each operation may be off by one rounding, 2^-24 of its result,
+and the roundings of the longest rule and the longest sum are counted. The formula and its parts
+are in docs/verification.md.
+"""
 
 from collections import Counter
 from dataclasses import replace

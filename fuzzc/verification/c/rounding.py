@@ -1,4 +1,9 @@
-"""What rounding the inputs to int16 costs, measured with the reference alone."""
+"""What rounding the inputs to int16 costs, measured with the reference alone.
+
+Each row is labelled before and after its readings are rounded to codes. The rows are the user's, or
+else random ones over the features' ranges. If a class loses too many, the features are rounded one
+at a time to find the one to blame.
+"""
 
 from dataclasses import dataclass
 

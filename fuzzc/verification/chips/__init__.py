@@ -1,4 +1,9 @@
-"""Cross-compiles C for a microcontroller, runs it in an emulator and measures what it costs."""
+"""Cross-compiles C for a microcontroller, runs it in an emulator and measures what it costs.
+
+Each function is linked alone, so that its flash is just what it reaches. Unicorn runs Cortex-M and
+RISC-V code and counts instructions; simavr runs AVR code and counts cycles. The stack is measured
+by painting it with a pattern first. `bounds` adds the worst case for any input.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

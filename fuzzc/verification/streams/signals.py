@@ -54,7 +54,7 @@ def trial_stream(model: Model, integer: bool) -> Rows:
     # A scene holds a whole window wherever it starts, and the next starts at another phase.
     shape = (window.length + window.hop + 1, len(window.channels))
     usual = list(_usual(model, shape, rng))
-    scenes = [usual[0], *_hostile(window, usual[0], rng), *usual[1:]]
+    scenes = [usual[0], *_extreme(window, usual[0], rng), *usual[1:]]
     readings = [to_readings(window, scene) for scene in scenes]
     readings += [] if integer else _beyond_codes(readings[0], rng)
     again = [readings[2][: window.length - 1], np.concatenate(readings[:2])]
@@ -87,7 +87,7 @@ def _usual(model: Model, shape: tuple[int, int], rng: Generator) -> Iterator[Row
         yield np.rint(signal).clip(-LARGEST_CODE, LARGEST_CODE)
 
 
-def _hostile(window: Window, usual: Rows, rng: Generator) -> Iterator[Rows]:
+def _extreme(window: Window, usual: Rows, rng: Generator) -> Iterator[Rows]:
     samples, channels = usual.shape
     time, full = np.arange(samples)[:, None], np.full(usual.shape, LARGEST_CODE)
     yield full * (-1) ** time  # the largest changes and spread
