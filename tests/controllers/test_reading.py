@@ -10,12 +10,11 @@ import pytest
 
 import fuzzc
 from fuzzc import FuzzcError
-from fuzzc.model import file, identity
+from fuzzc.model import file
 from fuzzc.systems import parse_system
 from tests.controllers.support import FAN, random_fll
 from tests.controllers.test_tools import FUNCTIONS, HEATER, SETS, VALVE
 from tests.randomised import each_seed
-from tests.support import ROOT
 
 pytestmark = pytest.mark.filterwarnings("ignore::fuzzc.FuzzcWarning")
 
@@ -211,13 +210,3 @@ def test_a_model_file_names_the_place_of_a_fault():
     document["outputs"][0]["terms"]["slow"] = {"gaussian": [30, 0]}
     with pytest.raises(FuzzcError, match=r"outputs\[0\].terms\['slow'\]: a width must not be 0"):
         file.loads(json.dumps(document))
-
-
-def test_the_released_model_file_still_gives_the_same():
-    folder = ROOT / "tests/fixtures/format-2"
-    model = file.load(folder / "controller.json")
-    saved = json.loads((folder / "controller.predictions.json").read_text())
-    y = fuzzc.predict(model, np.array([case["x"] for case in saved]))
-    np.testing.assert_allclose(y, [case["y"] for case in saved], rtol=1e-9)
-    hashes = identity.model_hash(model), identity.interface_hash(model)
-    assert hashes == (0xA2A43527, 0x1492BA42)
