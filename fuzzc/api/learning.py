@@ -105,7 +105,7 @@ def cross_validate(
     """
     from fuzzc.data.training import TrainingSet, TrainingTable
     from fuzzc.evaluation import reading, study
-    from fuzzc.report.evaluation import Report
+    from fuzzc.report.evaluation import PrintedEvaluation
     from fuzzc.training.folds import make_folds
 
     by = as_list(by)
@@ -119,7 +119,7 @@ def cross_validate(
     found = study.cross_validate(
         table.data, dealt, settings, sweep, failed_sensors, progress, parts, alarm
     )
-    return Report(**vars(found))
+    return PrintedEvaluation(**vars(found))
 
 
 def evaluate(
@@ -138,11 +138,11 @@ def evaluate(
     whose thresholds are listed, if not the model's own alarm or the rarer of two.
     """
     from fuzzc.evaluation import reading, study
-    from fuzzc.report.evaluation import Report
+    from fuzzc.report.evaluation import PrintedEvaluation
 
     model = load_classifier_model(model, "evaluate")
     rows, parts = reading.for_model(model, data, Columns(target=target, group=group), as_list(by))
-    return Report(**vars(study.on_new_rows(model, rows, failed_sensors, parts, alarm)))
+    return PrintedEvaluation(**vars(study.on_new_rows(model, rows, failed_sensors, parts, alarm)))
 
 
 def _prepared(

@@ -13,6 +13,9 @@ from fuzzc.data.options import Data
 from fuzzc.data.sources import open_table
 from fuzzc.data.table import Expected, Header, Table
 
+TypedColumn = NDArray[np.float64] | pl.Series
+"""Numbers, with NaN where one is missing, or text, which is empty there."""
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -38,8 +41,7 @@ def read_cells(data: Data, target: str | None = None) -> Cells:
 
 @dataclass(frozen=True, eq=False)
 class TypedColumns(Header):
-    columns: Mapping[str, NDArray[np.float64] | pl.Series]
-    """Numbers, with NaN where one is missing, or text, which is empty there."""
+    columns: Mapping[str, TypedColumn]
     lines: NDArray[np.intp]
 
 

@@ -17,7 +17,7 @@ _MOST_SLICES = 40
 _MOST_RULES = 20
 
 
-class Report(Readable, Evaluation):
+class PrintedEvaluation(Readable, Evaluation):
     """An evaluation that prints as `fuzzc evaluate` does."""
 
     def __str__(self) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-Column = NDArray[np.float64] | pl.Series
+from fuzzc.data.raw import TypedColumn
 
 _TIME_NAME = re.compile(r"time|date|epoch|elapsed|tick|millis|micros|^(t|ts|[mun]?s|sec\w*)(\b|_)")
 _UNITS = {"s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3}
@@ -37,7 +37,7 @@ def is_time_name(name: str) -> bool:
     return bool(_TIME_NAME.search(name.casefold()))
 
 
-def is_clock(name: str, column: Column) -> bool:
+def is_clock(name: str, column: TypedColumn) -> bool:
     """Timestamps, numbers that rise under a name for time, or a counter under any name."""
     times = _as_numbers(column)
     if times is None or not len(steps := _steps(times)):
@@ -48,7 +48,7 @@ def is_clock(name: str, column: Column) -> bool:
     return bool(usual > 0 and (np.abs(steps - usual) < usual / 2).mean() > _MOSTLY)
 
 
-def read_clock(name: str, column: Column) -> Clock | None:
+def read_clock(name: str, column: TypedColumn) -> Clock | None:
     """None if the column holds no times, or they never advance."""
     times = _as_numbers(column)
     if times is None or not ((steps := _steps(times)) > 0).any():
@@ -66,7 +66,7 @@ def _steps(times: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.diff(times[np.isfinite(times)])
 
 
-def _as_numbers(column: Column) -> NDArray[np.float64] | None:
+def _as_numbers(column: TypedColumn) -> NDArray[np.float64] | None:
     """Numbers as they are, and dates or times of day in seconds from the first."""
     if not isinstance(column, pl.Series):
         return column

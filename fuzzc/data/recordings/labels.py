@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fuzzc.data.recordings.clock import Column, is_clock
+from fuzzc.data.raw import TypedColumn
+from fuzzc.data.recordings.clock import is_clock
 from fuzzc.data.recordings.finding import Sources
 
 LABEL_NAME = re.compile(r"(class|label|target|activity|gesture)s?([ _]?(id|name))?", re.I)
@@ -16,7 +17,7 @@ _MOST_CODES = 32  # a last column of whole numbers with more values than this is
 _RUNS = 5  # what a class's only recording is cut into
 
 
-def label_column(sources: Sources, tables: Sequence[Mapping[str, Column]]) -> str | None:
+def label_column(sources: Sources, tables: Sequence[Mapping[str, TypedColumn]]) -> str | None:
     """The column of labels, or None if the paths give them."""
     if sources.labels == "path":
         return None
@@ -34,14 +35,14 @@ def label_column(sources: Sources, tables: Sequence[Mapping[str, Column]]) -> st
     return last if varies and all(map(_holds_classes, columns)) else None
 
 
-def _holds_classes(column: Column) -> bool:
+def _holds_classes(column: TypedColumn) -> bool:
     if isinstance(column, pl.Series):
         return True
     values = np.unique(column[~np.isnan(column)])
     return len(values) <= _MOST_CODES and bool((values == values.round()).all())
 
 
-def as_words(column: Column) -> pl.Series:
+def as_words(column: TypedColumn) -> pl.Series:
     """Labels or groups as text, with 3.0 as "3" and a missing one as ""."""
     if (series := pl.Series(column)).dtype == pl.String:
         return series

@@ -12,8 +12,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fuzzc.data.notation import notation_of
-from fuzzc.data.raw import TypedColumns
-from fuzzc.data.recordings.clock import Clock, Column, is_clock, is_time_name, read_clock
+from fuzzc.data.raw import TypedColumn, TypedColumns
+from fuzzc.data.recordings.clock import Clock, is_clock, is_time_name, read_clock
 from fuzzc.data.recordings.finding import Source
 from fuzzc.data.recordings.labels import LABEL_NAME, as_words
 from fuzzc.data.sources import open_table
@@ -44,7 +44,7 @@ class Recording:
     labels: pl.Series | None
     """Each sample's label, if a column holds them."""
     groups: pl.Series | None
-    kept: Mapping[str, Column]
+    kept: Mapping[str, TypedColumn]
     """The time column, and any that were asked for."""
 
     def stretches(self, by_label: bool = False) -> Iterator[Stretch]:
