@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 DEMO := build/demo
 
-.PHONY: demo test test-long lint onnx-runtimes clean
+.PHONY: demo test test-long lint data figures onnx-runtimes clean
 
 demo: $(VENV)/.runs
 	$(BIN)/fuzzc train examples/data/wine.csv -o $(DEMO)/wine.json
@@ -25,6 +25,17 @@ lint: $(VENV)/.develops
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# The public tables and recordings that the benchmarks read, in build/data.
+data: build/data/.written
+
+# The README's table. docs/figures.md has the command for every other figure.
+figures: build/data/.written $(VENV)/.measures
+	$(BIN)/python -m benchmarks.headline
+
+build/data/.written: benchmarks/data.py | $(VENV)/.measures
+	$(BIN)/python -m benchmarks.data
+	touch $@
+
 # The oldest ONNX Runtime for Python 3.11, and the one for the web. Tests skip them if absent.
 onnx-runtimes:
 	$(PYTHON) -m venv .venv-onnx
@@ -43,4 +54,8 @@ $(VENV)/.runs: pyproject.toml | $(BIN)/pip
 
 $(VENV)/.develops: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[test,lint]'
+	touch $@ $(VENV)/.runs
+
+$(VENV)/.measures: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[bench]'
 	touch $@ $(VENV)/.runs

@@ -1,34 +1,40 @@
-"""Alarms and steerable rules, on the two-class tables of `named`, `keel27` and `large`.
+"""Alarms and steerable rules, on the tables of two classes. The rarer class is the alarm.
 
 rates     false alarms on held-out rows, against the rate asked for and the stated interval
 ranking   AUC and average precision, beside an explainable boosting machine (EBM)
 monotone  the AUC that true constraints cost, and steps that break them on held-out rows
 retrain   the rules that training from an old model keeps, given a fifth more rows
 seeds     the rules that two seeds share, and two folds, by features, directions and class
+
+The suite `named` holds tables as they were published, which fuzzc reads itself: ai4i2020, and if
+they are put beside it, IBM's Telco churn sample and seaborn's titanic.
 """
 
 import argparse
 import itertools
 import logging
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from pathlib import Path
 
-import joblib
 import numpy as np
-import pandas as pd
 from sklearn.metrics import average_precision_score, roc_auc_score
-from sklearn.model_selection import StratifiedKFold
 
 import fuzzc
-import fuzzc.api
-from benchmarks.tables import FOLDS, Table, dataset, print_table
+from benchmarks.cache import trained
+from benchmarks.peers import PEERS, ebm
+from benchmarks.tables import (
+    FOLDS,
+    Table,
+    arguments,
+    print_table,
+    read_table,
+    stratified_folds,
+    table_paths,
+)
 from fuzzc.evaluation.recurrence import outlines
 from fuzzc.model import monotone, reference
 from fuzzc.model.dataset import Dataset
 from fuzzc.model.types import Model
-from fuzzc.training import pipeline
 from fuzzc.training.decision.tune import deciding
 from fuzzc.training.settings import Settings
 
@@ -43,33 +49,28 @@ TRUE_CONSTRAINTS = {
     "keel27/saheart": (["Sbp", "Tobacco", "Ldl", "Age"], []),
     "keel27/wisconsin": (["ClumpThickness", "CellSize", "CellShape", "BareNuclei"], []),
 }
-Learn = Callable[..., Model]
 
 
 def tables(options: argparse.Namespace) -> Iterator[Table]:
-    for suite in options.suites:
-        for path in sorted((options.data / suite).glob("*.csv")):
-            if options.only and path.stem not in options.only:
-                continue
-            if suite == "named" and path.stem in NAMED:
-                data = fuzzc.read_table(path, fuzzc.Columns(target=NAMED[path.stem])).data
-                folds = np.empty(len(data.y), np.intp)
-                splits = StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(data.y, data.y)
-                for fold, (_, test) in enumerate(splits):
-                    folds[test] = fold
-                yield Table(f"{suite}/{path.stem}", data, folds)
-            elif suite != "named" and len((data := dataset(pd.read_csv(path))).classes) == 2:
-                folds = np.loadtxt(path.parent / "folds" / f"{path.stem}.txt", dtype=np.intp)
-                yield Table(f"{suite}/{path.stem}", data, folds)
+    for path in table_paths(options):
+        name = f"{path.parent.name}/{path.stem}"
+        if path.parent.name != "named":
+            if len((table := read_table(path)).data.classes) == 2:
+                yield replace(table, name=name)
+        elif path.stem in NAMED:
+            data = fuzzc.read_table(path, fuzzc.Columns(target=NAMED[path.stem])).data
+            yield Table(name, data, stratified_folds(data.y))
 
 
 def rare(data: Dataset) -> int:
     return int(data.class_totals.argmin())
 
 
-def quality(test: Dataset, alarm: int, shares: np.ndarray) -> tuple[float, float]:
+def quality(test: Dataset, alarm: int, probabilities: np.ndarray) -> tuple[float, float]:
     truth = test.y == alarm
-    return roc_auc_score(truth, shares[:, alarm]), average_precision_score(truth, shares[:, alarm])
+    return roc_auc_score(truth, probabilities[:, alarm]), average_precision_score(
+        truth, probabilities[:, alarm]
+    )
 
 
 def mean_quality(table: Table, predict: Callable[[Dataset, Dataset], np.ndarray]) -> list[float]:
@@ -86,9 +87,9 @@ def with_means(rows: Iterator[list]) -> Iterator[list]:
     yield ["mean", *np.mean(kept, axis=0).tolist()]
 
 
-def rates(options: argparse.Namespace, learn: Learn) -> None:
+def rates(options: argparse.Namespace) -> None:
     def without_goal(data, settings, progress):
-        return learn(data, replace(settings, alarm=None, false_alarms=None))
+        return trained(data, replace(settings, alarm=None, false_alarms=None))
 
     def rows():
         inside = {0.01: [], 0.05: []}
@@ -116,39 +117,20 @@ def rates(options: argparse.Namespace, learn: Learn) -> None:
     print_table(["table", "asked", "expected", "from", "to", "seen", "recall", "inside"], rows())
 
 
-def ebm_shares(
-    x: np.ndarray, y: np.ndarray, nominal: list[bool], new: np.ndarray, **changed: int
-) -> np.ndarray:
-    from interpret.glassbox import ExplainableBoostingClassifier
-
-    kinds = ["nominal" if each else "continuous" for each in nominal]
-    machine = ExplainableBoostingClassifier(
-        feature_types=kinds, n_jobs=1, random_state=0, **changed
-    )
-    with warnings.catch_warnings(action="ignore"):
-        return machine.fit(x.astype(float), y).predict_proba(new.astype(float))
-
-
-def ranking(options: argparse.Namespace, learn: Learn) -> None:
+def ranking(options: argparse.Namespace) -> None:
     def ours(own, test):
-        sizes.append((model := learn(own, Settings())).rule_count)
+        sizes.append((model := trained(own, Settings())).rule_count)
         return reference.predict_proba(model, test.x)
 
-    def ebm(own, test):
-        nominal = [feature.categories is not None for feature in own.features]
-        arguments = {"x": own.x, "y": own.y, "nominal": nominal, "new": test.x}
-        arguments |= {"outer_bags": options.ebm_bags} if options.ebm_bags else {}
-        if options.ebm_cache is None:
-            return ebm_shares(**arguments)
-        path = options.ebm_cache / f"{joblib.hash(arguments)}.npy"
-        if not path.exists():
-            options.ebm_cache.mkdir(parents=True, exist_ok=True)
-            np.save(path, ebm_shares(**arguments))
-        return np.load(path)
+    def theirs(own, test):
+        peer, bags = PEERS["EBM"], options.ebm_bags
+        if bags:
+            peer = peer._replace(make=lambda rows: ebm(rows).set_params(outer_bags=bags))
+        return peer.probabilities(peer.fitted(own), test)
 
     def rows():
         for table in tables(options):
-            peer = [] if options.no_ebm else mean_quality(table, ebm)
+            peer = [] if options.no_ebm else mean_quality(table, theirs)
             yield [table.name, *mean_quality(table, ours), float(np.mean(sizes[-FOLDS:])), *peer]
 
     sizes: list[int] = []
@@ -162,12 +144,12 @@ def wrong_steps(model: Model, test: Dataset) -> int:
         steps = np.unique(test.x[:, feature][~np.isnan(test.x[:, feature])])
         x = np.repeat(test.x[:200, None], len(steps), axis=1)
         x[:, :, feature] = steps
-        shares = reference.predict_proba(model, x.reshape(-1, x.shape[2]))[:, then]
-        count += int((direction * np.diff(shares.reshape(x.shape[:2])) < -1e-12).sum())
+        probabilities = reference.predict_proba(model, x.reshape(-1, x.shape[2]))[:, then]
+        count += int((direction * np.diff(probabilities.reshape(x.shape[:2])) < -1e-12).sum())
     return count
 
 
-def constraints(options: argparse.Namespace, learn: Learn) -> None:
+def constraints(options: argparse.Namespace) -> None:
     def row(table: Table) -> list:
         label = table.data.classes[rare(table.data)]
         up, down = (dict.fromkeys(names, label) for names in TRUE_CONSTRAINTS[table.name])
@@ -177,9 +159,9 @@ def constraints(options: argparse.Namespace, learn: Learn) -> None:
                 (free, Settings()),
                 (bound, Settings(increasing=up, decreasing=down)),
             ):
-                model = learn(own, settings)
-                shares = reference.predict_proba(model, test.x)
-                found.append(quality(test, rare(table.data), shares)[0])
+                model = trained(own, settings)
+                probabilities = reference.predict_proba(model, test.x)
+                found.append(quality(test, rare(table.data), probabilities)[0])
             assert len(monotone.constraints(model.features)) == len(up) + len(down)
             steps += wrong_steps(model, test)
         return [table.name, np.mean(free), np.mean(bound), np.mean(free) - np.mean(bound), steps]
@@ -194,18 +176,18 @@ def shared(first: Model, second: Model) -> float:
     return len(own & set(outlines(second))) / len(own) if own else float(not outlines(second))
 
 
-def retrain(options: argparse.Namespace, learn: Learn) -> None:
+def retrain(options: argparse.Namespace) -> None:
     def row(table: Table) -> list:
         found = []
         for own, test in map(table.split, range(options.repeats)):
-            old = learn(
+            old = trained(
                 own.take(np.random.default_rng(0).permutation(len(own.y)) % 6 > 0), Settings()
             )
-            models = learn(own, Settings(start=old)), learn(own, Settings())
-            shares = (reference.predict_proba(model, test.x) for model in models)
+            models = trained(own, Settings(start=old)), trained(own, Settings())
+            probabilities = (reference.predict_proba(model, test.x) for model in models)
             found.append(
                 [shared(old, model) for model in models]
-                + [quality(test, rare(table.data), each)[0] for each in shares]
+                + [quality(test, rare(table.data), each)[0] for each in probabilities]
             )
         return [table.name, *np.mean(found, axis=0).tolist()]
 
@@ -213,14 +195,14 @@ def retrain(options: argparse.Namespace, learn: Learn) -> None:
     print_table(header, with_means(map(row, tables(options))))
 
 
-def seeds(options: argparse.Namespace, learn: Learn) -> None:
+def seeds(options: argparse.Namespace) -> None:
     def in_common(models: list[Model]) -> float:
         return float(np.mean([shared(*pair) for pair in itertools.permutations(models, 2)]))
 
     def row(table: Table) -> list:
         parts = [table.split(fold)[0] for fold in range(FOLDS)]
-        by_seed = [learn(parts[0], Settings(seed=seed)) for seed in range(1 + options.repeats)]
-        by_fold = [learn(part, Settings()) for part in parts]
+        by_seed = [trained(parts[0], Settings(seed=seed)) for seed in range(1 + options.repeats)]
+        by_fold = [trained(part, Settings()) for part in parts]
         return [table.name, in_common(by_seed), in_common(by_fold)]
 
     header = ["table", "shared by two seeds", "by two folds"]
@@ -230,38 +212,15 @@ def seeds(options: argparse.Namespace, learn: Learn) -> None:
 def main() -> None:
     studies = {"rates": rates, "ranking": ranking, "monotone": constraints}
     studies |= {"retrain": retrain, "seeds": seeds}
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = arguments(__doc__, suites=("named", "keel27", "large"))
     parser.add_argument("studies", nargs="+", choices=studies)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds the suites")
-    parser.add_argument("--suites", nargs="+", default=["named", "keel27", "large"])
-    parser.add_argument("--only", nargs="+", metavar="TABLE", help="just these tables")
-    parser.add_argument("--repeats", type=int, default=3, help="folds to retrain; further seeds")
-    parser.add_argument("--threads", type=int)
+    parser.add_argument("--repeats", type=int, default=2, help="folds to retrain; further seeds")
     parser.add_argument("--no-ebm", action="store_true")
     parser.add_argument("--ebm-bags", type=int, help="fewer than its 14 are quicker, and worse")
-    parser.add_argument("--ebm-cache", type=Path, help="a folder that keeps EBM's slow fits")
-    parser.add_argument("--cache", type=Path, help="one for fuzzc's; empty it when fuzzc changes")
     options = parser.parse_args()
     logging.getLogger("fuzzc").setLevel(logging.ERROR)
-    models: dict[str, Model] = {}
-
-    def learn(data: Dataset, settings: Settings) -> Model:
-        """The studies share many of their fits."""
-        key = joblib.hash((data.x, data.y, repr(settings)))
-        path = options.cache and options.cache / f"{key}.json"
-        if path and path.exists():
-            return fuzzc.api.load_model(path)
-        if key not in models:
-            models[key] = pipeline.train(data, replace(settings, threads=options.threads))
-        if path:
-            options.cache.mkdir(parents=True, exist_ok=True)
-            fuzzc.save(models[key], path)
-        return models[key]
-
     for name in options.studies:
-        studies[name](options, learn)
+        studies[name](options)
 
 
 if __name__ == "__main__":

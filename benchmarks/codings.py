@@ -1,19 +1,23 @@
-"""The accuracy of IVTURS's five codings, with the aligned Friedman and Holm tests."""
+"""The accuracy of IVTURS's five ways of coding exponents as genes, as its paper compares them.
+
+The aligned Friedman test asks whether any coding differs over the tables, and Holm's procedure
+compares each with the best.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
+from benchmarks.cache import trained
 from benchmarks.tables import FOLDS, Table, arguments, print_table, suite
 from fuzzc.model import reference
-from fuzzc.training.pipeline import train
 from fuzzc.training.settings import CODINGS, Coding, Settings
 
 
 def accuracy(table: Table, coding: Coding) -> float:
     settings = Settings(refine=False, minimize=False, coding=coding)
     splits = map(table.split, range(FOLDS))
-    right = [np.mean(reference.predict(train(a, settings), b.x) == b.y) for a, b in splits]
+    right = [np.mean(reference.predict(trained(a, settings), b.x) == b.y) for a, b in splits]
     return 100 * float(np.mean(right))
 
 

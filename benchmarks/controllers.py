@@ -1,13 +1,10 @@
-"""Controllers: how many of a folder's systems give their own tables, and `predict` beside
-pyfuzzylite.
+"""Controllers: how many of a folder's systems give their tool's numbers, and how fast.
 
-    python -m benchmarks.controllers FOLDER [--python PYTHON] [--skip-tables]
-
-FOLDER holds pairs SYSTEM.fll and SYSTEM.fld, as fuzzylite's `examples/` does. PYTHON is an
-interpreter that has pyfuzzylite, which needs an older NumPy than fuzzc does.
+The folder holds pairs SYSTEM.fll and SYSTEM.fld, as fuzzylite's `examples/` does. Each system is
+compiled to C, ONNX and integer C, and held to its table. With --python, an interpreter that has
+pyfuzzylite (which needs an older NumPy than fuzzc does), `predict` is timed beside that library.
 """
 
-import argparse
 import json
 import subprocess
 import tempfile
@@ -17,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import fuzzc
+from benchmarks.tables import geometric_mean, plain_arguments
 
 ROWS = 100_000
 REPEATS = 3
@@ -87,11 +85,11 @@ def time_predict(models: dict[Path, fuzzc.Model], python: str, scratch: Path) ->
         figures = (1e3 * theirs, 1e3 * min(times), ratios[kind][-1])
         print(path.stem, *(f"{figure:.1f}" for figure in figures), f"{equal:.4f}", sep=", ")
     for kind, own in (ratios | {"All": ratios["Mamdani"] + ratios["Sugeno"]}).items():
-        print(f"{kind}: {np.exp(np.log(own).mean()):.1f}x by geometric mean over {len(own)}")
+        print(f"{kind}: {geometric_mean(own):.1f}x by geometric mean over {len(own)}")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = plain_arguments(__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--python")
     parser.add_argument("--skip-tables", action="store_true")

@@ -1,27 +1,26 @@
-"""Instructions, flash and accuracy on emulated chips, beside emlearn, on fold 0 of each table.
+"""Instructions, flash and accuracy on two emulated chips, beside the peers, on fold 0.
 
-Builds use -O2, unless a row says -Os, and --gc-sections; flash includes library routines.
+Builds use -O2, unless a row says -Os, and --gc-sections. Flash includes library routines. Each
+program is run on every test row, and the means of instructions and flash are geometric.
 """
 
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks import programs
-from benchmarks.paper_loop import paper_loop
-from benchmarks.programs import Program
+from benchmarks.cache import trained
+from benchmarks.peer_programs import FORMS, peer_program
+from benchmarks.programs import M0, M4F, Program
 from benchmarks.tables import Table, arguments, geometric_mean, print_table, suite
 from fuzzc.model import reference
 from fuzzc.model.types import Model
-from fuzzc.training.pipeline import train
-from fuzzc.training.settings import Settings
 
-CHIPS = ("cortex-m4f", "cortex-m0")
-FLOAT, INTEGER, FOREST = "fuzzc, float", "fuzzc, integer", "emlearn, forest of 100"
-SMALL = "-Os"
+CHIPS = (M4F, M0)
+FLOAT, INTEGER, FOREST = "fuzzc, float", "fuzzc, integer", "forest of 100"
 
 
 class Result(NamedTuple):
@@ -37,16 +36,14 @@ def contenders(model: Model, table: Table) -> Iterator[tuple[str, Program]]:
     for name in (FLOAT, INTEGER):
         program = programs.fuzzc_program(model, test.x, integer=name == INTEGER)
         yield name, program
-        yield f"{name}, {SMALL}", replace(program, cflags=(SMALL,))
-    yield "emlearn, tree", programs.emlearn_trees(1, training, test)
-    yield "emlearn, forest of 10", programs.emlearn_trees(10, training, test)
-    yield FOREST, programs.emlearn_trees(100, training, test)
-    yield "emlearn, network", programs.emlearn_network(training, test)
+        yield f"{name}, -Os", program.for_size()
+    for form in FORMS:
+        if not form.startswith("EBM"):  # it is slow to fit, and `headline` measures it
+            yield form, peer_program(form, training, test)
 
 
 def measure(program: Program, y: np.ndarray) -> Result:
-    """Accuracy is that of the code on the first chip, on every test row."""
-    costs = [program.cost(CHIPS[0], len(y)), *(program.cost(chip) for chip in CHIPS[1:])]
+    costs = [program.cost(chip, len(y)) for chip in CHIPS]
     accuracy = 100 * float(np.mean(costs[0].returned == y))
     return Result(accuracy, [cost.mean for cost in costs], [cost.flash for cost in costs])
 
@@ -69,11 +66,11 @@ def default_models(tables: Iterator[Table]) -> None:
 
     def row(table: Table) -> list:
         training, test = table.split(0)
-        model = train(training, Settings())
+        model = trained(training)
         for name, program in contenders(model, table):
             results[name].append(measure(program, test.y))
         x = table.data.x
-        labels = programs.fuzzc_program(model, x, integer=True).cost(CHIPS[1], len(x)).returned
+        labels = programs.fuzzc_program(model, x, integer=True).cost(M0, len(x)).returned
         agreement.append(100 * float(np.mean(labels == reference.predict(model, x))))
         ours = costs(results[FLOAT][-1])[:2] + costs(results[INTEGER][-1])[2:]
         return [table.name, model.rule_count, model.condition_count, *ours, agreement[-1]]
@@ -95,24 +92,9 @@ def default_models(tables: Iterator[Table]) -> None:
     print(f"Integer labels equal the reference's on {np.mean(agreement):.3f}% of a table's rows.\n")
 
 
-def golden_models(models: Iterator[tuple[str, Model, np.ndarray]]) -> None:
-    rows = []
-    for name, model, x in models:
-        ours, loop = (p(model, x).cost(CHIPS[0]) for p in (programs.fuzzc_program, paper_loop))
-        if not np.mean(ours.returned == loop.returned) > 0.95:
-            raise AssertionError(f"{name}: the two programs do not compute the same model")
-        rows.append([name, loop.mean, loop.flash, ours.mean, ours.flash, loop.mean / ours.mean])
-    if rows:
-        means = [geometric_mean(column) for column in list(zip(*rows, strict=True))[1:]]
-        header = ["Golden model, M4F", "The paper's loop: instructions", "Bytes"]
-        header += ["fuzzc: instructions", "Bytes", "Times fewer instructions"]
-        print_table(header, [*rows, ["Geometric mean", *means]])
-
-
 def main() -> None:
-    options = arguments(__doc__).parse_args()
-    default_models(suite(options))
-    golden_models(programs.golden_models(options.data.parent / "golden", options.only))
+    warnings.simplefilter("ignore")
+    default_models(suite(arguments(__doc__).parse_args()))
 
 
 if __name__ == "__main__":

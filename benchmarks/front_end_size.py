@@ -1,4 +1,8 @@
-"""Fits the bytes in fuzzc/compiler/front_end_size.py to builds of random front ends."""
+"""Fit the byte counts in fuzzc/compiler/front_end_size.py, which --max-flash relies on.
+
+Random sets of window features are compiled for a Cortex-M0+. An integer linear program then finds
+the bytes for each part of the code that overestimate the builds least, and underestimate none.
+"""
 
 import subprocess
 import tempfile

@@ -11,13 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks import programs
+from benchmarks.cache import trained
 from benchmarks.programs import Program
 from benchmarks.tables import arguments, geometric_mean, print_table, suite
 from fuzzc.compiler import c
 from fuzzc.compiler.passes import make_plan
 from fuzzc.model import reference
-from fuzzc.training.pipeline import train
-from fuzzc.training.settings import Settings
 from fuzzc.verification import chips
 from fuzzc.verification.tools import scratch_folder
 
@@ -32,7 +31,6 @@ int idle(const {0} *x, void *p, {1} *m, int *s);
 int caller_alone(const {0} *x) {{ {1} m; int s; return idle(x, 0, &m, &s); }}
 """
 _IDLE = "void idle(void) {}"  # one instruction
-_TIMED_ROWS = 200
 
 
 def costs(program: Program, chip: str, level: str, timed: NDArray) -> tuple[list[float], NDArray]:
@@ -58,8 +56,8 @@ def costs(program: Program, chip: str, level: str, timed: NDArray) -> tuple[list
 def main() -> None:
     results: dict[str, list[list[float]]] = defaultdict(list)
     for table in suite(arguments(__doc__).parse_args()):
-        model, tested = train(table.split(0)[0], Settings()), np.flatnonzero(table.folds == 0)
-        timed = tested[programs.evenly(len(tested), _TIMED_ROWS)]
+        model, tested = trained(table.split(0)[0]), np.flatnonzero(table.folds == 0)
+        timed = tested[programs.evenly(len(tested), programs.TIMED_ROWS)]
         for name, (chip, options, level) in FORMS.items():
             program = programs.fuzzc_program(model, table.data.x, **options)
             figures, labels = costs(program, chip, level, timed)

@@ -12,11 +12,12 @@ import numpy as np
 from cffi import FFI
 
 from benchmarks import programs
+from benchmarks.cache import trained
+from benchmarks.peer_programs import peer_program
+from benchmarks.peers import PEERS
 from benchmarks.programs import Program
 from benchmarks.tables import Table, arguments, geometric_mean, one_hot, print_table, suite, timed
 from fuzzc.model.dataset import Dataset
-from fuzzc.training.pipeline import train
-from fuzzc.training.settings import Settings
 from fuzzc.verification.c.host import find_compiler
 from fuzzc.verification.tools import run_tool, scratch_folder
 
@@ -43,8 +44,8 @@ static int classify(const double *x)
 
 
 def m2cgen_forest(trees: int, training: Dataset, test: Dataset) -> Program:
-    fitted = programs.forest(trees).fit(one_hot(training), training.y)
-    classes = ", ".join(map(str, fitted.classes_))
+    fitted, present, _ = PEERS[f"forest of {trees}"].fitted(training)
+    classes = ", ".join(map(str, present))
     text = m2cgen.export_to_c(fitted)
     text += _LARGEST_SCORE.format(count=len(fitted.classes_), classes=classes)
     return Program({"model.c": text}, "classify", one_hot(test).astype(np.float64))
@@ -60,11 +61,11 @@ def batched(program: Program) -> Program:
 
 def contenders(table: Table) -> Iterator[tuple[str, Program]]:
     training, test = table.split(0)
-    model = train(training, Settings())
+    model = trained(training)
     yield "fuzzc, float", programs.fuzzc_program(model, test.x)
     yield "fuzzc, integer", programs.fuzzc_program(model, test.x, integer=True)
     for trees in (10, 100):
-        yield f"emlearn, forest of {trees}", programs.emlearn_trees(trees, training, test)
+        yield f"emlearn, forest of {trees}", peer_program(f"forest of {trees}", training, test)
         yield f"m2cgen, forest of {trees}", m2cgen_forest(trees, training, test)
 
 

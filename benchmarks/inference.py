@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 import fuzzc
 from benchmarks import tables
-from fuzzc.training.pipeline import train
+from benchmarks.cache import trained
 
 BATCH_ROWS = 10_000
 SINGLE_ROWS = 500
@@ -38,10 +38,10 @@ def contenders(table: tables.Table) -> tuple[Contender, Contender]:
     """fuzzc and the forest. Both give the table's own labels, and plain tensors."""
     training, _ = table.split(0)
     rows = table.data.take(np.random.default_rng(0).integers(len(table.data.y), size=PYTHON_ROWS))
-    model = train(training, fuzzc.Settings())
+    model = trained(training)
     with TemporaryDirectory() as folder:
         path = Path(folder, f"{table.name}.onnx")
-        fuzzc.compile(model, path)
+        fuzzc.compile(model, path, verify=False)
         ours = Contender(fuzzc.load(model), path.read_bytes(), rows.x)
     x, y = tables.one_hot(training), np.array(training.classes)[training.y]
     forest = RandomForestClassifier(random_state=0).fit(x, y)
@@ -91,7 +91,7 @@ def extra_memory(ours: Contender, count: int) -> float:
 
 def main() -> None:
     parser = tables.arguments(__doc__)
-    parser.add_argument("--rounds", type=int, default=5, help="turns that each timing gets")
+    parser.add_argument("--rounds", type=int, default=2, help="turns that each timing gets")
     options = parser.parse_args()
     measured: list[list[float]] = []
     kept: dict[str, Contender] = {}

@@ -1,20 +1,29 @@
-"""IVTURS beside its authors' program: a fit on one core, the whole command, and the first run."""
+"""IVTURS beside its authors' Java program, on fold 0 with the same settings, on one core.
+
+The jar runs only as a process, which starts Java and reads and writes files. The like comparison is
+therefore the whole `fuzzc train --no-refine --no-minimize` process on the same file. A fit in a
+warm Python process stands beside it, since that is what a loop over folds or settings pays.
+The jar is IVTURSfast.jar, from github.com/JoseanSanz/IVTURS.
+"""
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.cache import load_kernels
 from benchmarks.tables import Table, arguments, geometric_mean, print_table, suite, timed
 from fuzzc.model.dataset import Dataset
 from fuzzc.training.pipeline import train
 from fuzzc.training.settings import Settings
 
 PAPER = Settings(refine=False, minimize=False, threads=1)
+TRAIN = [sys.executable, "-m", "fuzzc", "train", "train.dat", "-o", "model.json"]
+PAPER_FLAGS = ["--no-refine", "--no-minimize", "--threads", "1"]
 JAR_SETTINGS = """algorithm = FARC-HD
 
 inputData = "train.dat" "train.dat" "test.dat"
@@ -60,9 +69,12 @@ def run(command: list[str | Path], folder: Path, **environment: str) -> float:
     return timed(lambda: subprocess.run(command, check=True, **options))[1]
 
 
-def run_jar(jar: Path, table: Table, folder: Path) -> float:
+def write_fold(table: Table, folder: Path) -> None:
     for name, rows in zip(("train.dat", "test.dat"), table.split(0), strict=True):
         (folder / name).write_text(keel_text(rows, table.data))
+
+
+def run_jar(jar: Path, folder: Path) -> float:
     (folder / "settings.txt").write_text(JAR_SETTINGS)
     (folder / "o4.txt").unlink(missing_ok=True)
     seconds = run(["java", "-jar", jar, "settings.txt"], folder)
@@ -70,38 +82,42 @@ def run_jar(jar: Path, table: Table, folder: Path) -> float:
     return seconds
 
 
-def compare_commands(jar: Path, table: Table, folder: Path) -> None:
-    theirs = statistics.median(run_jar(jar, table, folder) for _ in range(5))
-    command = [sys.executable, "-m", "fuzzc", "train", "train.dat", "-o", "model.json"]
-    rows = []
-    for flags in (["--no-refine"], []):
-        with tempfile.TemporaryDirectory() as cache:
-            first, *warm = (run(command + flags, folder, NUMBA_CACHE_DIR=cache) for _ in range(6))
-        ours = statistics.median(warm)
-        rows.append([" ".join(["train", *flags]), first, ours, theirs, theirs / ours])
-    print_table(
-        [f"{table.name}, whole process", "First run, s", "Later, s", "Jar, s", "Ratio"], rows
-    )
+def compare(jar: Path, table: Table, folder: Path) -> list[float]:
+    write_fold(table, folder)
+    rows = table.split(0)[0]
+    theirs, process = run_jar(jar, folder), run(TRAIN + PAPER_FLAGS, folder)
+    warm = timed(lambda: train(rows, PAPER), 3)[1]
+    return [theirs, process, theirs / process, 1000 * warm, theirs / warm]
+
+
+def first_run(flags: list[str], folder: Path) -> list[object]:
+    """With no kernel compiled yet, and then again."""
+    with tempfile.TemporaryDirectory() as cache:
+        first, *later = (run(TRAIN + flags, folder, NUMBA_CACHE_DIR=cache) for _ in range(3))
+    return [" ".join(["train", *flags]), first, min(later)]
 
 
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--jar", type=Path, required=True, help="the path of IVTURSfast.jar")
     options = parser.parse_args()
-    jar, tables, ratios = options.jar.resolve(), list(suite(options)), []
+    jar, tables, results = options.jar.resolve(), list(suite(options)), []
 
-    def compare_fits(table: Table) -> list[object]:
-        rows = table.split(0)[0]
-        theirs, ours = run_jar(jar, table, folder), timed(lambda: train(rows, PAPER), 3)[1]
-        ratios.append(theirs / ours)
-        return [table.name, theirs, ours * 1000, ratios[-1]]
+    def rows() -> Iterator[list[object]]:
+        for table in tables:
+            results.append(compare(jar, table, folder))
+            yield [table.name, *results[-1]]
+        yield ["Geometric mean", *map(geometric_mean, zip(*results, strict=True))]
 
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    load_kernels()
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        compare_commands(jar, min(tables, key=lambda table: table.data.x.size), folder)
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-        print_table(["Fold 0, one core", "Jar, s", "fuzzc, ms", "Ratio"], map(compare_fits, tables))
-    print(f"Geometric mean of the ratios: {geometric_mean(ratios):.0f}")
+        folder, smallest = Path(scratch), min(tables, key=lambda table: table.data.x.size)
+        header = ["Table", "Jar, s", "fuzzc's process, s", "Ratio", "Warm fit, ms", "Ratio"]
+        print_table(header, rows())
+        write_fold(smallest, folder)
+        header = [f"The process on {smallest.name}", "First run, s", "Later, s"]
+        print_table(header, (first_run(flags, folder) for flags in (["--no-refine"], [])))
 
 
 if __name__ == "__main__":

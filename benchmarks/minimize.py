@@ -1,4 +1,9 @@
-"""RRC on its paper's two decision tables beside rule learners, and on IVTURS rule bases."""
+"""RRC on decision tables beside rule learners, and on the rule bases that IVTURS learns.
+
+The decision tables are the ARFF files that --tables names, such as the RRC paper's two, UCI's
+mushroom and Ljubljana breast cancer. Every method is scored on the rows that it was given, since
+the aim is to keep each row's decision. The rule bases are scored on held-out rows.
+"""
 
 import re
 import subprocess
@@ -11,11 +16,11 @@ import numpy as np
 import pandas as pd
 from wittgenstein import RIPPER
 
+from benchmarks.cache import trained
 from benchmarks.tables import FOLDS, Table, arguments, print_table, suite, timed
 from fuzzc import api
 from fuzzc.data.raw import read_cells
 from fuzzc.evaluation.scores import scored
-from fuzzc.training.pipeline import train
 from fuzzc.training.rows import distinct_rows
 from fuzzc.training.rrc.guarded import minimize_model
 from fuzzc.training.settings import Settings
@@ -51,11 +56,11 @@ def with_weka(path: Path, jar: Path, learner: str) -> Row:
     return [f"{learner} (Weka)", rules, listing.count(" = "), accuracy, seconds]
 
 
-def decision_tables(folder: Path, weka: Path | None) -> Iterator[Row]:
+def decision_tables(paths: list[Path], weka: Path | None) -> Iterator[Row]:
     methods = [with_rrc, with_ripper]
     methods += [partial(with_weka, jar=weka, learner=name) for name in ("JRip", "PART") if weka]
-    for name in ("mushroom", "breast-cancer"):
-        yield from ([name, *method(folder / f"{name}.arff")] for method in methods)
+    for path in paths:
+        yield from ([path.stem, *method(path)] for method in methods)
 
 
 def rule_bases(table: Table) -> list[float]:
@@ -63,7 +68,7 @@ def rule_bases(table: Table) -> list[float]:
     results = []
     for fold in range(FOLDS):
         rows, test = table.split(fold)
-        model = train(rows, Settings(refine=False, minimize=False, threads=1))
+        model = trained(rows, Settings(refine=False, minimize=False))
         smaller, seconds = timed(partial(minimize_model, model, distinct_rows(rows)))
         sizes = [
             (100 * scored(m, test).accuracy, m.rule_count, m.condition_count)
@@ -75,12 +80,12 @@ def rule_bases(table: Table) -> list[float]:
 
 def main() -> None:
     parser = arguments(__doc__)
+    parser.add_argument("--tables", type=Path, nargs="+", default=[], metavar="ARFF")
     parser.add_argument("--weka", type=Path, metavar="JAR", help="Weka's jar, for PART and JRip")
     options = parser.parse_args()
-    print_table(
-        ["Table", "Method", "Rules, without the default", "Conditions", "Rows right, %", "Seconds"],
-        decision_tables(options.data / "tables", options.weka),
-    )
+    if options.tables:
+        header = ["Table", "Method", "Rules, without the default", "Conditions", "Rows right, %"]
+        print_table([*header, "Seconds"], decision_tables(options.tables, options.weka))
     results = {table.name: rule_bases(table) for table in suite(options)}
     mean = results["mean"] = np.mean(list(results.values()), axis=0).tolist()
     print_table(

@@ -1,12 +1,13 @@
 """Models of recordings: accuracy on new people, cost on a Cortex-M0+, and time to train.
 
-`people` leaves out each person in turn. `device` trains on all of them, and measures the model.
-`later` trains on the first two thirds of each file of the air blower, beside a forest that is given
-the whole bank. `scale` times `fuzzc train` on the watch's recordings, and on ten times as many.
-Windows are 128 samples, every 64.
+people  leaves out each of the watch's ten people in turn
+device  trains on all of them, and measures `push` in an emulator
+later   trains on the first two thirds of each file in DATA/recordings/air-blower, which you supply
+scale   times `fuzzc train` on the watch's recordings, and on ten times as many
+
+Windows are 128 samples, every 64. The forest beside fuzzc is given the whole bank of features.
 """
 
-import argparse
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +17,7 @@ import polars as pl
 from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.processes import fuzzc
-from benchmarks.tables import print_table
+from benchmarks.tables import arguments, print_table
 from fuzzc import api
 from fuzzc.data.recordings.training import WindowTable
 from fuzzc.model.types import Model
@@ -98,9 +99,8 @@ def scale(folder: Path) -> Iterator[list[object]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = arguments(__doc__, suites=())
     parser.add_argument("part", choices=["people", "device", "later", "scale"])
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds the suites")
     parser.add_argument("--max-flash", type=int, metavar="BYTES")
     parser.add_argument("--forest", action="store_true", help="score the forest on each person too")
     options = parser.parse_args()

@@ -1,10 +1,14 @@
-"""`fuzzc train` on long, wide and many-class tables: the whole process, from CSV."""
+"""The time and memory of `fuzzc train` on long, wide and many-class tables.
+
+Each run is the whole process, from a CSV file of made-up overlapping clusters. The model is then
+scored on new rows, to show what any sampling has cost.
+"""
 
 import tempfile
 from pathlib import Path
 
 from benchmarks.processes import fuzzc, write_table
-from benchmarks.tables import print_table
+from benchmarks.tables import plain_arguments, print_table
 from fuzzc import api
 
 IVTURS = "--no-refine --no-minimize"
@@ -32,10 +36,13 @@ def measure(folder: Path, rows: int, features: int, classes: int, options: str) 
 
 
 def main() -> None:
+    parser = plain_arguments(__doc__)
+    parser.add_argument("--runs", type=int, nargs="+", default=range(len(RUNS)), metavar="INDEX")
+    runs = [RUNS[index] for index in parser.parse_args().runs]
     with tempfile.TemporaryDirectory() as scratch:
         measure(Path(scratch), 200, 5, 2, "")  # so that the kernels are cached
         header = ["Table", "Options", "Seconds", "Peak MB", "Rules", "Accuracy on new rows"]
-        print_table(header, (measure(Path(scratch), *run) for run in RUNS))
+        print_table(header, (measure(Path(scratch), *run) for run in runs))
 
 
 if __name__ == "__main__":

@@ -3,19 +3,18 @@
 A shape is a function from a random generator to (X, y) to train on, and (X, y) to test on.
 """
 
-import argparse
-import runpy
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import balanced_accuracy_score
 
-from benchmarks.tables import dataset, print_table, timed
+from benchmarks.cache import load_kernels
+from benchmarks.tables import dataset, plain_arguments, print_table, timed
 from fuzzc.model import reference
 from fuzzc.training.pipeline import train
 from fuzzc.training.settings import Settings
@@ -26,6 +25,73 @@ Shape = Callable[[np.random.Generator], Any]
 def halves(columns: Any, y: Any) -> Any:
     table, half = pd.DataFrame(columns).rename(columns=str), len(y) // 2
     return (table[:half], y[:half]), (table[half:], y[half:])
+
+
+def drift(rng: np.random.Generator, rows: int, columns: int, rho: float = 0.99) -> Any:
+    """Readings that change slowly, as in a log."""
+    return lfilter([np.sqrt(1 - rho**2)], [1, -rho], rng.standard_normal((rows, columns)), axis=0)
+
+
+def decades(rng: np.random.Generator) -> Any:
+    """A load that is off, on standby or heating, decades apart."""
+    y = rng.integers(0, 3, 1200)
+    watts = rng.uniform(np.array([0, 2, 600])[y], np.array([0.2, 5, 2200])[y])
+    return halves({"watts": watts, "noise": rng.random(len(y))}, y)
+
+
+def narrow_band(rng: np.random.Generator) -> Any:
+    """A fault in a fiftieth of one reading's range."""
+    X = rng.random((6000, 3))
+    return halves(X, abs(X[:, 0] - 0.37) < 0.01)
+
+
+def rare_class(rng: np.random.Generator) -> Any:
+    """One row in a thousand is a fault."""
+    X, y = rng.standard_normal((20000, 4)), np.arange(20000) % 1000 == 0
+    X[y, 1] += 9
+    return halves(X, y)
+
+
+def missing_means_fault(rng: np.random.Generator) -> Any:
+    """A sensor that gives no reading when there is a fault."""
+    X, y = rng.standard_normal((4000, 3)), rng.random(4000) < 0.3
+    X[y, 0] = np.nan
+    return halves(X, y)
+
+
+def many_categories(rng: np.random.Generator) -> Any:
+    """Three hundred sites, each good or bad."""
+    site, good = rng.integers(0, 300, 24000), rng.random(300) < 0.5
+    return halves({"site": [f"s{s}" for s in site], "noise": rng.random(len(site))}, good[site])
+
+
+def alarm_log(rng: np.random.Generator) -> Any:
+    """A log whose alarm follows from four limits."""
+    X = drift(rng, 20000, 6)
+    a, b, c, d, e, f = X.T
+    return halves(X, (a > 1.2) & (b > 0) | (c < -1.5) | (d > 1.7) | (e > 0.8) & (f < -0.8))
+
+
+def checkerboard_log(rng: np.random.Generator) -> Any:
+    """A log whose class alternates along two readings."""
+    X = drift(rng, 20000, 2)
+    return halves(X, np.digitize(X, [-0.43, 0.43]).sum(axis=1) % 2)
+
+
+def sorted_by_a_column(rng: np.random.Generator) -> Any:
+    """Independent rows that look like a log because they are sorted."""
+    z = rng.random(10000)
+    X = z[:, None] + 0.02 * rng.standard_normal((10000, 2))
+    order = np.r_[np.argsort(X[:5000, 0]), 5000:10000]
+    return halves(X[order], (z[order] * 8).astype(int) % 2)
+
+
+def many_bands(rng: np.random.Generator) -> Any:
+    """Three classes that take turns in narrow bands of two readings."""
+    air = rng.choice(rng.uniform(-25, 40, 400).round(2), 60000)
+    probe, humidity = air + rng.normal(0, 0.3, len(air)), rng.uniform(30, 70, len(air)).round()
+    y = (air // 2.5 + humidity // 10).astype(int) % 3
+    return halves({"air": air, "probe": probe.round(2), "humidity": humidity}, y)
 
 
 def wrapped_angle(rng: np.random.Generator) -> Any:
@@ -58,7 +124,22 @@ def ring_among_noise(rng: np.random.Generator) -> Any:
     return halves(x, abs(np.hypot(x[:, 0], x[:, 1]) - 1.2) < 0.4)
 
 
-SHAPES = (wrapped_angle, sentinel_and_rail, limit_by_mode, small_difference, ring_among_noise)
+SHAPES = (
+    decades,
+    narrow_band,
+    rare_class,
+    missing_means_fault,
+    many_categories,
+    alarm_log,
+    checkerboard_log,
+    sorted_by_a_column,
+    many_bands,
+    wrapped_angle,
+    sentinel_and_rail,
+    limit_by_mode,
+    small_difference,
+    ring_among_noise,
+)
 
 
 def measure(shape: Shape, seed: int) -> list[float]:
@@ -76,12 +157,12 @@ def measure(shape: Shape, seed: int) -> list[float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shapes", type=Path, help="a Python file whose SHAPES to take instead")
+    parser = plain_arguments(__doc__)
+    parser.add_argument("--only", nargs="+", metavar="SHAPE", help="just these shapes")
     parser.add_argument("--seeds", type=int, default=5)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    measure(sentinel_and_rail, 0)  # so that the kernels are loaded
+    load_kernels()
 
     def row(shape: Shape) -> list[Any]:
         found = np.array([measure(shape, seed) for seed in range(options.seeds)])
@@ -89,7 +170,7 @@ def main() -> None:
         return [shape.__name__, *means[:2], float(found[:, 2].max()), *means[3:]]
 
     header = ["Shape", "fuzzc", "Forest", "Worst gap", "Rules", "Fit, s", "Forest's fit, s"]
-    shapes = runpy.run_path(str(options.shapes))["SHAPES"] if options.shapes else SHAPES
+    shapes = [each for each in SHAPES if not options.only or each.__name__ in options.only]
     print_table(header, map(row, shapes))
 
 

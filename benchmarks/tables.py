@@ -1,7 +1,7 @@
-"""The benchmark suites with their fixed folds, and the arithmetic and layout of results."""
+"""What the benchmarks share: the suites with their fixed folds, and how results are printed."""
 
-import argparse
 import time
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +9,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from sklearn.model_selection import StratifiedKFold
 
 from fuzzc.model.dataset import Dataset
 from fuzzc.model.types import Feature
 
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "build" / "data"
 FOLDS = 5
 _T = TypeVar("_T")
 
@@ -29,20 +32,44 @@ class Table:
         return self.data.take(self.folds != fold), self.data.take(self.folds == fold)
 
 
-def arguments(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds the suites")
-    parser.add_argument("--suite", default="keel27")
-    parser.add_argument("--only", nargs="+", metavar="TABLE", help="just these tables")
+def stratified_folds(labels: ArrayLike) -> NDArray[np.intp]:
+    """The test fold of each row."""
+    folds = np.empty(len(labels), np.intp)
+    splits = StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(labels, labels)
+    for fold, (_, test) in enumerate(splits):
+        folds[test] = fold
+    return folds
+
+
+def plain_arguments(description: str | None) -> ArgumentParser:
+    return ArgumentParser(description=description, formatter_class=RawDescriptionHelpFormatter)
+
+
+def arguments(description: str | None, suites: Sequence[str] = ("keel27",)) -> ArgumentParser:
+    """A parser that takes --data and, if the benchmark reads `suites`, a choice of tables."""
+    parser = plain_arguments(description)
+    parser.add_argument("--data", type=Path, default=DATA, help="the folder of the suites")
+    if suites:
+        parser.add_argument("--suite", nargs="+", default=suites)
+        parser.add_argument("--only", nargs="+", metavar="TABLE", help="just these tables")
     return parser
 
 
-def suite(options: argparse.Namespace) -> Iterator[Table]:
-    folder = options.data / options.suite
-    for path in sorted(folder.glob("*.csv")):
-        if not options.only or path.stem in options.only:
-            folds = np.loadtxt(folder / "folds" / f"{path.stem}.txt", dtype=np.intp)
-            yield Table(path.stem, dataset(pd.read_csv(path)), folds)
+def table_paths(options: Namespace) -> list[Path]:
+    every = (path for name in options.suite for path in sorted((options.data / name).glob("*.csv")))
+    paths = [path for path in every if not options.only or path.stem in options.only]
+    if not paths:
+        raise SystemExit(f"{options.data} has no such tables; `make data` writes the suites")
+    return paths
+
+
+def read_table(path: Path) -> Table:
+    folds = np.loadtxt(path.parent / "folds" / f"{path.stem}.txt", dtype=np.intp)
+    return Table(path.stem, dataset(pd.read_csv(path)), folds)
+
+
+def suite(options: Namespace) -> Iterator[Table]:
+    return map(read_table, table_paths(options))
 
 
 def dataset(frame: pd.DataFrame) -> Dataset:
@@ -92,6 +119,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     def cell(value: Any) -> str:
         if not isinstance(value, float):
             return str(value)
+        if np.isnan(value):
+            return ""
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
     print("| " + " | ".join(header) + " |\n|" + "---|" * len(header))

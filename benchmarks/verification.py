@@ -1,11 +1,13 @@
-"""`fuzzc verify` at the limit of 100,000 rules: the whole process, C compiler and all."""
+"""The time and memory of `fuzzc verify` on a random model at the limit of 100,000 rules.
 
-import argparse
+It is the whole process, with the C compiler's share.
+"""
+
 import tempfile
 from pathlib import Path
 
 from benchmarks.processes import fuzzc
-from benchmarks.tables import print_table
+from benchmarks.tables import plain_arguments, print_table
 from fuzzc import api
 from fuzzc.limits import MAX_RULES
 from tests.support import random_model
@@ -18,7 +20,7 @@ FORMS = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = plain_arguments(__doc__)
     parser.add_argument("form", choices=FORMS)
     form = parser.parse_args().form
     model = random_model(1, exponents=False, features=50, rules=MAX_RULES, classes=5)

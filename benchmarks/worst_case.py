@@ -1,12 +1,15 @@
-"""How far the bounds on `predict` lie above the most that the verification rows reach."""
+"""How far the proved bound on `predict`'s instructions lies above the most that were seen.
+
+Each table's model of fold 0 is built in each form, for each chip, and run on 200 of the rows that
+verification chooses. The figures are geometric means over the models that have a bound.
+"""
 
 from collections import defaultdict
 
+from benchmarks.cache import trained
 from benchmarks.tables import arguments, geometric_mean, print_table, suite
 from fuzzc import api
 from fuzzc.model.types import Model
-from fuzzc.training.pipeline import train
-from fuzzc.training.settings import Settings
 from fuzzc.verification import chips
 from fuzzc.verification.c.harness import spread
 from fuzzc.verification.c.integer import quantize
@@ -43,7 +46,7 @@ def summary(costs: list[chips.Cost]) -> list[object]:
 def main() -> None:
     costs = defaultdict(list)
     for table in suite(arguments(__doc__).parse_args()):
-        model = train(table.split(0)[0], Settings())
+        model = trained(table.split(0)[0])
         for (form, chip), options in BUILDS.items():
             costs[form, chip].append(cost(model, chip, options))
     header = ["Code", "Chip", "Bounded", "Mean", "Most seen", "Bound"]
