@@ -5,12 +5,21 @@ DEMO := build/demo
 
 .PHONY: demo test test-long lint data figures onnx-runtimes clean
 
+# The three ways in: a table, recordings and a controller.
 demo: $(VENV)/.runs
-	$(BIN)/fuzzc train examples/data/wine.csv -o $(DEMO)/wine.json
-	$(BIN)/fuzzc compile $(DEMO)/wine.json -o $(DEMO)/wine.c
-	$(BIN)/fuzzc compile $(DEMO)/wine.json -o $(DEMO)/wine.onnx
-	$(CC) -std=c99 -O2 -I$(DEMO) examples/c/main.c $(DEMO)/wine.c -o $(DEMO)/wine
-	$(DEMO)/wine
+	$(BIN)/fuzzc train examples/data/penguins.csv --target species --ignore year -o $(DEMO)/penguins.json
+	$(BIN)/fuzzc compile $(DEMO)/penguins.json -o $(DEMO)/penguins.c
+	$(BIN)/fuzzc compile $(DEMO)/penguins.json -o $(DEMO)/penguins.onnx
+	$(CC) -std=c99 -O2 -I$(DEMO) examples/c/penguins.c $(DEMO)/penguins.c -o $(DEMO)/penguins
+	$(DEMO)/penguins
+	$(BIN)/fuzzc train examples/data/blower --window 128 --hop 64 -o $(DEMO)/blower.json
+	$(BIN)/fuzzc compile $(DEMO)/blower.json -o $(DEMO)/blower.c
+	$(CC) -std=c99 -O2 -I$(DEMO) examples/c/blower.c $(DEMO)/blower.c -o $(DEMO)/blower
+	$(DEMO)/blower < examples/data/blower-later.csv
+	$(BIN)/fuzzc import examples/controller/fan.fis -o $(DEMO)/fan.json
+	$(BIN)/fuzzc compile $(DEMO)/fan.json -o $(DEMO)/fan.c
+	$(CC) -std=c99 -O2 -I$(DEMO) examples/controller/main.c $(DEMO)/fan.c -o $(DEMO)/fan
+	$(DEMO)/fan
 
 test: $(VENV)/.develops
 	$(BIN)/pytest -n auto -q -rs

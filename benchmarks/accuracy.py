@@ -1,7 +1,7 @@
 """Accuracy, log loss, size and time to fit, beside the peers, on the same five folds.
 
-A fit's time is processor time on one thread, in a warm process. EBM takes hours at its defaults,
-so it runs only if --learners names it.
+A fit's time is processor time on one thread, in a warm process. EBM takes many hours at its
+defaults, so it runs only if --learners names it.
 """
 
 import warnings

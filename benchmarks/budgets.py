@@ -2,11 +2,12 @@
 
 fuzzc is trained with --max-flash and compiled with --compact. Each peer takes the size that
 benchmarks/peer_budgets.py finds best. Every program is built with -Os, linked alone, and run on the
-test rows of fold 0 in an emulator. The picture adds the peers that have no budget.
+test rows of fold 0 in an emulator. The picture adds the peers that have no budget, and a panel
+of the tables of two classes, on which EBM is quick enough to fit at its defaults.
 """
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,21 @@ import numpy as np
 from benchmarks import pictures
 from benchmarks.cache import trained
 from benchmarks.peer_budgets import BUDGETS, SIZED_PEERS, peer_accuracies
-from benchmarks.peer_programs import peer_program
+from benchmarks.peer_programs import EBM, peer_program
 from benchmarks.programs import M0, fuzzc_program
-from benchmarks.tables import Table, arguments, geometric_mean, print_table, read_table, table_paths
+from benchmarks.tables import (
+    Table,
+    arguments,
+    geometric_mean,
+    of_two_classes,
+    print_table,
+    read_table,
+    table_paths,
+)
 from fuzzc.compiler.flash import compact_flash
 from fuzzc.model.dataset import Dataset
 
-UNBUDGETED = ("forest of 10", "forest of 100", "network, float", "EBM, int16")
-MOST_EBM_CLASSES = 10  # past this, a fit at its defaults takes many minutes
+UNBUDGETED = ("forest of 10", "forest of 100", "network, float")
 
 
 def our_accuracies(training: Dataset, test: Dataset) -> list[float]:
@@ -66,28 +74,34 @@ def without_budget(tables: list[Table], form: str) -> tuple[float, float]:
     return geometric_mean(flash), 100 * float(np.mean(right))
 
 
+def panel(tables: list[Table], names: list[str], forms: Sequence[str]) -> pictures.Panel:
+    classes = sorted({len(table.data.classes) for table in tables})
+    span = " to ".join(map(str, sorted({classes[0], classes[-1]})))
+    title, means = f"{len(tables)} tables of {span} classes", within_budgets(tables, names)
+    print_table(
+        [title, *(f"{budget:,} B" for budget in BUDGETS)], ([n, *m] for n, m in means.items())
+    )
+    points = {form: without_budget(tables, form) for form in forms}
+    if points:
+        print_table(["No budget", "Bytes", "Accuracy"], ([f, *p] for f, p in points.items()))
+    return pictures.Panel(title, means, points)
+
+
 def main() -> None:
     names = ["fuzzc", *SIZED_PEERS]
     parser = arguments(__doc__)
     parser.add_argument("--programs", nargs="+", choices=names, default=names, metavar="NAME")
     parser.add_argument("--plot", type=Path, help="draw accuracy against flash, a panel a suite")
+    parser.add_argument("--without", nargs="+", default=[], metavar="TABLE", help="all but these")
     parser.add_argument("--no-ebm", action="store_true", help="leave EBM, which is slow, out")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    paths, panels = table_paths(options), []
+    paths, panels = [path for path in table_paths(options) if path.stem not in options.without], []
     for suite in dict.fromkeys(path.parent.name for path in paths):
         tables = [read_table(path) for path in paths if path.parent.name == suite]
-        means = within_budgets(tables, options.programs)
-        header = [f"Mean accuracy on {suite} within", *(f"{budget:,} B" for budget in BUDGETS)]
-        print_table(header, ([name, *each] for name, each in means.items()))
-        if options.plot:
-            classes = [len(table.data.classes) for table in tables]
-            with_ebm = max(classes) <= MOST_EBM_CLASSES and not options.no_ebm
-            forms = [form for form in UNBUDGETED if with_ebm or not form.startswith("EBM")]
-            points = {form: without_budget(tables, form) for form in forms}
-            print_table(["No budget", "Bytes", "Accuracy"], ([f, *p] for f, p in points.items()))
-            title = f"{len(tables)} tables of {min(classes)} to {max(classes)} classes"
-            panels.append(pictures.Panel(title, means, points))
+        panels.append(panel(tables, options.programs, UNBUDGETED if options.plot else ()))
+        if options.plot and not options.no_ebm and (pairs := of_two_classes(tables)):
+            panels.append(panel(pairs, options.programs, (*UNBUDGETED, EBM)))
     if options.plot:
         pictures.accuracy_against_flash(BUDGETS, panels, options.plot)
 

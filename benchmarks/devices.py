@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks import programs
 from benchmarks.cache import trained
-from benchmarks.peer_programs import FORMS, peer_program
+from benchmarks.peer_programs import EBM, FORMS, peer_program
 from benchmarks.programs import M0, M4F, Program
 from benchmarks.tables import Table, arguments, geometric_mean, print_table, suite
 from fuzzc.model import reference
@@ -38,7 +38,7 @@ def contenders(model: Model, table: Table) -> Iterator[tuple[str, Program]]:
         yield name, program
         yield f"{name}, -Os", program.for_size()
     for form in FORMS:
-        if not form.startswith("EBM"):  # it is slow to fit, and `headline` measures it
+        if form != EBM:  # it is slow to fit, and `headline` measures it
             yield form, peer_program(form, training, test)
 
 

@@ -2,7 +2,10 @@
 
 Accuracy and size are means over five folds. Instructions and flash are geometric means for the
 models of fold 0, built with -O2, or with -Os for compact code. The accuracy of that very code on
-fold 0 stands beside them. EBM takes hours for five folds, so by default it has only that one.
+fold 0 stands beside them.
+
+A second table adds EBM, on the tables of two classes. At its defaults it takes some ten minutes for
+one fold of those, and longer than that for a single fit of some tables with more classes.
 """
 
 import warnings
@@ -11,9 +14,17 @@ import numpy as np
 
 from benchmarks import accuracy
 from benchmarks.cache import trained
-from benchmarks.peer_programs import FORMS, peer_program
+from benchmarks.peer_programs import EBM, FORMS, peer_program
 from benchmarks.programs import M0, Program, fuzzc_program
-from benchmarks.tables import FOLDS, Table, arguments, geometric_mean, print_table, suite
+from benchmarks.tables import (
+    FOLDS,
+    Table,
+    arguments,
+    geometric_mean,
+    of_two_classes,
+    print_table,
+    suite,
+)
 
 INTEGER, COMPACT = "fuzzc --integer", "fuzzc --integer --compact"
 
@@ -26,41 +37,34 @@ def program(form: str, table: Table) -> Program:
     return ours.for_size() if form == COMPACT else ours
 
 
-def row(form: str, learner: str | None, tables: list[Table]) -> list[object]:
-    costs, right, folded = [], [], [np.nan, np.nan]
+def row(form: str, tables: list[Table], folds: int) -> list[object]:
+    learner, costs, right = FORMS[form][0] if form in FORMS else "fuzzc", [], []
     for table in tables:
         y = table.split(0)[1].y
         costs.append(program(form, table).cost(M0, len(y)))
-        right.append(np.mean(costs[-1].returned == y))
-    if learner:
-        mean = accuracy.mean([accuracy.measure(learner, table) for table in tables])
-        folded = [mean.accuracy, mean.rules]
-    instructions, flash = (
-        geometric_mean(c.mean for c in costs),
-        geometric_mean(c.flash for c in costs),
-    )
-    return [form, *folded, 100 * float(np.mean(right)), instructions, flash]
+        right.append(100 * np.mean(costs[-1].returned == y))
+    mean = accuracy.mean([accuracy.measure(learner, table, folds) for table in tables])
+    instructions = geometric_mean(cost.mean for cost in costs)
+    flash = geometric_mean(cost.flash for cost in costs)
+    return [form, mean.accuracy, mean.rules, float(np.mean(right)), instructions, flash]
+
+
+def print_forms(forms: list[str], tables: list[Table], folds: int) -> None:
+    header = [f"{len(tables)} tables, {folds} of {FOLDS} folds", "Accuracy", "Rules or leaves"]
+    header += ["Its C on fold 0", "Instructions", "Bytes of flash"]
+    print_table(header, (row(form, tables, folds) for form in [INTEGER, COMPACT, *forms]))
 
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--ebm-folds", type=int, choices=(0, 1, FOLDS), default=1)
+    folds = "how many folds the second table has; 0 leaves it out"
+    parser.add_argument("--ebm-folds", type=int, choices=range(FOLDS + 1), default=1, help=folds)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    learners = {INTEGER: "fuzzc", COMPACT: "fuzzc"} | {form: FORMS[form][0] for form in FORMS}
-    del learners["EBM, int16"]
-    if options.ebm_folds:
-        learners["EBM, int16"] = "EBM" if options.ebm_folds == FOLDS else None
     tables = list(suite(options))
-    header = [
-        "",
-        "Accuracy",
-        "Rules or leaves",
-        "Its C on fold 0",
-        "Instructions",
-        "Bytes of flash",
-    ]
-    print_table(header, (row(form, learner, tables) for form, learner in learners.items()))
+    print_forms([form for form in FORMS if form != EBM], tables, FOLDS)
+    if options.ebm_folds and (pairs := of_two_classes(tables)):
+        print_forms(list(FORMS), pairs, options.ebm_folds)
 
 
 if __name__ == "__main__":

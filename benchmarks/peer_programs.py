@@ -204,9 +204,10 @@ def _ebm(training: Dataset, test: Dataset) -> Program:
     return Program({"model.c": text}, "classify", _int16(test.x * rates))
 
 
+EBM = "EBM, int16"
 # Each program, with the learner in `PEERS` whose model it holds.
 FORMS = {
-    "EBM, int16": ("EBM", _ebm),
+    EBM: ("EBM", _ebm),
     "forest of 100": ("forest of 100", partial(_trees, "forest of 100")),
     "forest of 10": ("forest of 10", partial(_trees, "forest of 10")),
     "tree": ("tree", partial(_trees, "tree")),

@@ -44,7 +44,7 @@ def _bytes(count: float, _: int) -> str:
 
 
 def accuracy_against_flash(budgets: Sequence[int], panels: Sequence[Panel], path: Path) -> None:
-    figure, legend = Figure(figsize=(4.8 * len(panels), 4.4), layout="constrained"), {}
+    figure, legend = Figure(figsize=(1.5 + 3.3 * len(panels), 4.4), layout="constrained"), {}
     for axes, panel in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
         for name, (colour, marker) in reversed(_LINES.items()):
             if name in panel.lines:

@@ -72,6 +72,10 @@ def suite(options: Namespace) -> Iterator[Table]:
     return map(read_table, table_paths(options))
 
 
+def of_two_classes(tables: Iterable[Table]) -> list[Table]:
+    return [table for table in tables if len(table.data.classes) == 2]
+
+
 def dataset(frame: pd.DataFrame) -> Dataset:
     """Code every column, so that fuzzc and its peers see the same table. The class is last."""
     features, columns = [], []

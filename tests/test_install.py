@@ -1,15 +1,24 @@
-"""An installed fuzzc works away from the checkout, with its templates and C runtime."""
+"""An installed fuzzc works away from the checkout, with its templates, grammars and C runtime."""
 
 import os
 import shutil
 import subprocess
 import sys
 
-import pytest
-
 from tests.support import EXAMPLE_DATA, ROOT, needs_tools
 
 PACKAGED = ("fuzzc", "runtime", "templates")
+WAYS_IN = {
+    "table": ["train", EXAMPLE_DATA / "iris.csv"],
+    "recordings": ["train", EXAMPLE_DATA / "blower", "--window", "128"],
+    "controller": ["import", ROOT / "examples" / "controller" / "fan.fis"],
+}
+COMPILE = """
+import sys, fuzzc
+for name in sys.argv[1:]:
+    for suffix in (".c", ".onnx"):
+        assert fuzzc.compile(name + ".json", name + suffix).findings is not None
+"""
 
 
 def run(*command, **options):
@@ -18,35 +27,40 @@ def run(*command, **options):
     return done.stdout
 
 
-@needs_tools("cc", "git")
-@pytest.mark.parametrize("route", ["wheel", "git"])
-def test_train_and_compile_work_once_installed(route, tmp_path):
-    source, site = tmp_path / "source", tmp_path / "site"
-    for folder in PACKAGED:
-        shutil.copytree(ROOT / folder, source / folder, ignore=lambda *_: ["__pycache__"])
+def requirements(folder):
+    """A wheel and a git URL, both of a copy of the project."""
+    source = folder / "source"
+    for name in PACKAGED:
+        shutil.copytree(ROOT / name, source / name, ignore=lambda *_: ["__pycache__"])
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
-    if route == "wheel":
-        run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, source)
-        (requirement,) = tmp_path.glob("*.whl")
-    else:
-        author = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
-        for words in (["init"], ["add", "."], [*author, "commit", "-m", "test"]):
-            run("git", *words, cwd=source)
-        requirement = f"git+{source.as_uri()}"
-    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation"]
-    run(*pip, "--target", site, requirement)
-    shutil.rmtree(source)
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for words in (["init"], ["add", "."], [*author, "commit", "-m", "test"]):
+        run("git", *words, cwd=source)
+    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, source)
+    return [*folder.glob("*.whl"), f"git+{source.as_uri()}"]
 
-    for folder in PACKAGED:
-        home = site / "fuzzc" / folder.removeprefix("fuzzc")
-        for path in (ROOT / folder).rglob("*.*"):
-            assert "__pycache__" in path.parts or (home / path.relative_to(ROOT / folder)).exists()
-    away = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
-    where = "import fuzzc.runtime as r, fuzzc.templates as t; print(r.__file__, t.__file__)"
-    assert run(sys.executable, "-c", where, **away).count(str(site)) == 2
-    fuzzc = site / "bin" / "fuzzc"
-    papers = ["--no-refine"] * (route == "git")
-    run(fuzzc, "train", EXAMPLE_DATA / "iris.csv", "-o", "iris.json", *papers, **away)
-    for output in ("iris.c", "iris.onnx"):
-        assert "erified" in run(fuzzc, "compile", "iris.json", "-o", output, **away)
+
+@needs_tools("cc", "git")
+def test_every_way_in_works_from_a_wheel_and_from_a_git_url(tmp_path):
+    """Both go into one place in turn, so that the second finds the first one's kernels."""
+    site, work = tmp_path / "site", tmp_path / "work"
+    outside = {"PYTHONPATH": str(site), "NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+    away = {"cwd": work, "env": os.environ | outside}
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation"]
+    wheel, url = requirements(tmp_path)
+    for requirement in (wheel, url):
+        run(*pip, "--target", site, requirement)
+        work.mkdir()
+        for folder in PACKAGED:
+            home = site / "fuzzc" / folder.removeprefix("fuzzc")
+            sources = (p for p in (ROOT / folder).rglob("*.*") if "__pycache__" not in p.parts)
+            assert not [p for p in sources if not (home / p.relative_to(ROOT / folder)).exists()]
+        where = "import fuzzc.runtime as r, fuzzc.templates as t; print(r.__file__, t.__file__)"
+        assert run(sys.executable, "-c", where, **away).count(str(site)) == 2
+        for name, words in WAYS_IN.items():
+            run(site / "bin" / "fuzzc", *words, "-o", f"{name}.json", **away)
+        run(sys.executable, "-c", COMPILE, *WAYS_IN, **away)
+        assert len([*work.glob("*.c"), *work.glob("*.onnx")]) == 2 * len(WAYS_IN)
+        shutil.rmtree(site)
+        shutil.rmtree(work)

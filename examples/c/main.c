@@ -1,4 +1,4 @@
-/* Names the cultivar of three wines. README.md beside this file says how to build it. */
+/* Names the cultivar of three wines. It takes wine.c, compiled from ../data/wine.csv. */
 #include <math.h>
 #include <stdio.h>
 

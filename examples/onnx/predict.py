@@ -1,8 +1,8 @@
 """Label the rows of a CSV file with ONNX Runtime. Needs only numpy and onnxruntime.
 
-fuzzc train examples/data/crx.csv -o crx.json
-fuzzc compile crx.json -o crx.onnx
-python examples/onnx/predict.py crx.onnx examples/data/crx.csv
+fuzzc train examples/data/penguins.csv --target species -o penguins.json
+fuzzc compile penguins.json -o penguins.onnx
+python examples/onnx/predict.py penguins.onnx examples/data/penguins.csv
 """
 
 import csv

@@ -16,7 +16,7 @@ from sklearn.model_selection import GridSearchCV
 import fuzzc
 
 if __name__ == "__main__":
-    table = pl.read_csv(Path(__file__).parent.parent / "data" / "wine.csv")
+    table = pl.read_csv(Path(__file__).parent.parent / "data" / "iris.csv")
     grid = {"max_rules": [2, 4], "max_conditions": [1, 2]}
     search = GridSearchCV(fuzzc.FuzzyRuleClassifier(), grid, cv=3, error_score="raise")
 

@@ -1,4 +1,4 @@
-"""Fit on a frame with category columns, read the rules, and ship them as verified ONNX.
+"""Fit on a frame with categories and missing cells, read the rules, and ship them as ONNX.
 
 python examples/python/train_and_compile.py
 """
@@ -10,15 +10,16 @@ from sklearn.model_selection import train_test_split
 
 import fuzzc
 
-table = pl.read_csv(Path(__file__).parent.parent / "data" / "crx.csv")
-train, test = train_test_split(table, stratify=table["class"], random_state=0)
+table = pl.read_csv(Path(__file__).parent.parent / "data" / "penguins.csv", null_values="NA")
+train, test = train_test_split(table, stratify=table["species"], random_state=0)
 
-classifier = fuzzc.FuzzyRuleClassifier(max_rules=5).fit(train.drop("class"), train["class"])
+classifier = fuzzc.FuzzyRuleClassifier(max_rules=5)
+classifier.fit(train.drop("species", "year"), train["species"])
 print(fuzzc.show(classifier))
-print(f"Accuracy on unseen rows: {classifier.score(test, test['class']):.1%}\n")
+print(f"Accuracy on unseen rows: {classifier.score(test, test['species']):.1%}\n")
 print(fuzzc.explain(classifier, test.head(1)))
 
-classifier.save("crx.json")
-report = fuzzc.compile(classifier, "crx.onnx", data=test)
+classifier.save("penguins.json")
+report = fuzzc.compile(classifier, "penguins.onnx", data=test)
 for path, size in report.files.items():
     print(f"Wrote {path}, {size:,} bytes")

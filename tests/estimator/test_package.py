@@ -68,8 +68,8 @@ def test_the_library_prints_nothing_and_leaves_global_state_alone(tmp_path):
 def test_the_example_trains_and_compiles(tmp_path):
     printed = python(ROOT / "examples/python/train_and_compile.py", cwd=tmp_path).stdout
     assert float(re.search(r"unseen rows: ([\d.]+)%", printed)[1]) > 80
-    assert fuzzc.load(tmp_path / "crx.json").model_.rule_count <= 5
-    assert "Wrote crx.onnx" in printed
+    assert fuzzc.load(tmp_path / "penguins.json").model_.rule_count <= 5
+    assert "Wrote penguins.onnx" in printed
 
 
 def test_a_grid_search_on_a_local_dask_cluster(tmp_path):
@@ -78,10 +78,10 @@ def test_a_grid_search_on_a_local_dask_cluster(tmp_path):
     from sklearn.model_selection import GridSearchCV
 
     printed = python(ROOT / "examples/python/dask_search.py", cwd=tmp_path).stdout
-    wine = pl.read_csv(EXAMPLE_DATA / "wine.csv")
+    iris = pl.read_csv(EXAMPLE_DATA / "iris.csv")
     grid = {"max_rules": [2, 4], "max_conditions": [1, 2]}
     local = GridSearchCV(fuzzc.FuzzyRuleClassifier(), grid, cv=3)
-    local.fit(wine.drop("class"), wine["class"])
+    local.fit(iris.drop("class"), iris["class"])
     assert f"Best: {local.best_params_}, accuracy {local.best_score_:.1%}" in printed
     assert fuzzc.show(local.best_estimator_) in printed
     assert re.search(r"The cluster ran [1-9]\d* tasks", printed)
