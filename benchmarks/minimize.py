@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from wittgenstein import RIPPER
 
 from benchmarks.cache import trained
 from benchmarks.tables import FOLDS, Table, arguments, print_table, suite, timed
@@ -36,6 +35,8 @@ def with_rrc(path: Path) -> Row:
 
 def with_ripper(path: Path) -> Row:
     """Rules for the rarer class, as RIPPER is meant to be run."""
+    from wittgenstein import RIPPER
+
     cells = read_cells(path)
     x = pd.DataFrame(cells.columns, dtype=object)
     labels = x.pop(cells.target)
