@@ -1,4 +1,4 @@
-/* Names the species of four penguins. README.md beside this file says how to build it. */
+/* Names the species of four male penguins. README.md beside this file says how to build it. */
 #include <math.h>
 #include <stdio.h>
 
@@ -12,7 +12,8 @@ static void report(const char *title, int island, float bill_length, float bill_
     float x[PENGUINS_N_FEATURES], probabilities[PENGUINS_N_CLASSES];
     int species, status;
 
-    penguins_init(x); /* what is not filled in, here the sex, stays missing */
+    penguins_init(x); /* every reading is missing until it is filled in */
+    x[PENGUINS_FEATURE_SEX] = PENGUINS_CATEGORY_SEX_MALE;
     x[PENGUINS_FEATURE_ISLAND] = (float)island;
     x[PENGUINS_FEATURE_BILL_LENGTH_MM] = bill_length;
     x[PENGUINS_FEATURE_BILL_DEPTH_MM] = bill_depth;
@@ -34,9 +35,9 @@ int main(void)
         fputs("the model's self-test failed\n", stderr);
         return 1;
     }
-    report("a short bill", PENGUINS_CATEGORY_ISLAND_TORGERSEN, 38, 18.5f, 188, 3700);
-    report("a long, deep bill", PENGUINS_CATEGORY_ISLAND_DREAM, 50, 19, 197, 3800);
-    report("long flippers", PENGUINS_CATEGORY_ISLAND_BISCOE, 48, 15, 220, 5200);
-    report("the same, bill not measured", PENGUINS_CATEGORY_ISLAND_BISCOE, NAN, NAN, 220, 5200);
+    report("a short bill", PENGUINS_CATEGORY_ISLAND_TORGERSEN, 39, 19, 191, 4000);
+    report("a long, deep bill", PENGUINS_CATEGORY_ISLAND_DREAM, 51, 19, 199, 3900);
+    report("long flippers", PENGUINS_CATEGORY_ISLAND_BISCOE, 49, 15.5f, 221, 5500);
+    report("the same, bill not measured", PENGUINS_CATEGORY_ISLAND_BISCOE, NAN, NAN, 221, 5500);
     return 0;
 }
