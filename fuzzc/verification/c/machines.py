@@ -18,10 +18,14 @@ from fuzzc.verification.compare import Agreement, VerificationError
 from fuzzc.verification.tools import scratch_folder, words
 
 _MEASURED_ROWS = 500
+# Counting instructions calls Python at every branch, so a slow function is measured on fewer rows.
+_MEASURED_INSTRUCTIONS = 2e6
+_FEWEST_MEASURED_ROWS = 50
 _MEASURED_STREAM = 4096  # rows with state cannot be sampled, so these are the first ones
 # Emulation runs every row while that takes fewer steps than this, and else a sample.
-_STEPS = {"instructions": 4e9, "cycles": 6e8}
+_STEPS = {"instructions": 1e9, "cycles": 6e8}
 _FEWEST_ROWS = 100
+_TRIAL_ROWS = 16  # that tell what a row costs
 _UART_CYCLES_A_BYTE = 250
 # Of its 32,768 and 2,048 bytes; the rest is for the code that tests it, and the stack.
 _AVR_FLASH, _AVR_RAM = 31_000, 1400
@@ -42,7 +46,7 @@ class Emulator:
         return results
 
     def affordable(self, entries: Sequence[EntryPoint], x: Rows) -> int:
-        steps = self._call(entries[0], spread(x, 16), timed=True).steps.mean() if entries else 0
+        steps = self._steps_a_row(entries[0], x) if entries else 0
         sent = sum(entry.results(1).nbytes + 10 for entry in entries)
         a_row = 1 + len(entries) * steps + self._chip.is_avr * _UART_CYCLES_A_BYTE * sent
         return min(len(x), max(_FEWEST_ROWS, int(_STEPS[self._chip.unit] / a_row)))
@@ -56,13 +60,22 @@ class Emulator:
 
     def cost(self, entry: EntryPoint, x: Rows) -> chips.Cost:
         """What the function takes without the harness. Its reset counts towards its flash."""
-        rows = x[:_MEASURED_STREAM] if entry.state else spread(x, _MEASURED_ROWS)
+        rows = x[:_MEASURED_STREAM] if entry.state else spread(x, self._measurable(entry, x))
         alone = self._link(entry.function, (), tuple(filter(None, [entry.reset])))
         wrapped = self._link(entry.wrapper)
         state = len(wrapped.symbol(wrapped.memory))
         cost = chips.cost_of(alone, self._call(entry, rows, timed=True), state)
         variant = entry.variant.replace("_", " ").strip()
         return replace(cost, variant=variant, image=replace(cost.image, fixed=entry.fixed))
+
+    def _measurable(self, entry: EntryPoint, x: Rows) -> int:
+        if self._chip.is_avr:  # where the chip's own timer counts
+            return _MEASURED_ROWS
+        rows = int(_MEASURED_INSTRUCTIONS / self._steps_a_row(entry, x))
+        return min(max(rows, _FEWEST_MEASURED_ROWS), _MEASURED_ROWS)
+
+    def _steps_a_row(self, entry: EntryPoint, x: Rows) -> float:
+        return float(self._call(entry, spread(x, _TRIAL_ROWS), timed=True).steps.mean())
 
     def _call(self, entry: EntryPoint, x: Rows, timed: bool) -> Calls:
         program: Program = self._link(entry.wrapper)
