@@ -22,10 +22,11 @@ from fuzzc.model.interface import Interface
 from fuzzc.model.reference import Rows
 from fuzzc.model.types import Model
 from fuzzc.options import Checks, Options
+from fuzzc.verification.c.examine import examine_c
 from fuzzc.verification.c.header import MAX_HEADER_BYTES, read_header
 from fuzzc.verification.controllers.c import examine_controller
 from fuzzc.verification.controllers.self_test import self_test_rows
-from fuzzc.verification.findings import Findings, examine_c
+from fuzzc.verification.findings import Findings
 
 _log = logging.getLogger(__name__)
 

@@ -22,8 +22,13 @@ from fuzzc.model.types import Model
 from fuzzc.options import Checks, Options
 from fuzzc.verification.controllers.findings import ControlFindings
 from fuzzc.verification.controllers.onnx import examine_controller
-from fuzzc.verification.findings import Findings, examine_onnx
-from fuzzc.verification.onnx import embedded_interface, embedded_metadata, signature_changes
+from fuzzc.verification.findings import Findings
+from fuzzc.verification.onnx import (
+    embedded_interface,
+    embedded_metadata,
+    examine_onnx,
+    signature_changes,
+)
 
 
 def _generate_onnx(model: Model, out: Path, options: Options) -> Generated:

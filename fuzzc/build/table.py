@@ -19,7 +19,8 @@ from fuzzc.model import identity
 from fuzzc.model.reference import Rows
 from fuzzc.model.types import Model
 from fuzzc.options import Checks, Options
-from fuzzc.verification.findings import Findings, examine_c
+from fuzzc.verification.c.examine import examine_c
+from fuzzc.verification.findings import Findings
 from fuzzc.verification.tools import scratch_folder
 
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
@@ -12,7 +13,8 @@ from fuzzc.model import reference
 from fuzzc.model.interface import Interface
 from fuzzc.model.reference import Rows
 from fuzzc.model.types import Feature, Model
-from fuzzc.verification.compare import VerificationError
+from fuzzc.verification.compare import VerificationError, verify
+from fuzzc.verification.findings import Findings
 from fuzzc.verification.runner import Output, Quantity, Runner
 
 Tensors = Mapping[str, NDArray[Any]]
@@ -46,6 +48,10 @@ class Session:
         with _blaming_the_file("it does not run in ONNX Runtime"):
             results = [self._session.run(None, dict(zip(feeds, b, strict=True))) for b in batches]
             return dict(zip(names, map(np.concatenate, zip(*results, strict=True)), strict=True))
+
+
+def examine_onnx(model: Model, path: Path, data: Rows | None) -> Findings:
+    return Findings(verify(model, onnx_runner(model, path.read_bytes()), data))
 
 
 def onnx_runner(model: Model, content: bytes) -> Runner:

@@ -9,11 +9,9 @@ from fuzzc.model.scales import scale_of
 from fuzzc.model.types import Model, Scale
 from fuzzc.verification.c import table as tables
 from fuzzc.verification.c.harness import EntryPoint, Harness
-from fuzzc.verification.c.header import MAX_HEADER_BYTES, Header, read_header
+from fuzzc.verification.c.header import Header, read_header
 from fuzzc.verification.c.table import Table
 from fuzzc.verification.compare import VerificationError
-
-__all__ = ["MAX_HEADER_BYTES", "Interface", "read_interface"]
 
 _RETURNS = "*out = {f}(x);"
 _FILLS = "{f}(x, out);"
@@ -38,8 +36,8 @@ out[3] = ({score})status;"""
 
 
 @dataclass(frozen=True)
-class Interface:
-    """With a `table`, the functions that take one are given it."""
+class CInterface:
+    """A C output's header and functions. With a `table`, those that take one are given it."""
 
     source: Path
     header: Header
@@ -82,10 +80,10 @@ class Interface:
         return scales
 
 
-def read_interface(source: Path, table: Table | None = None) -> Interface:
+def read_interface(source: Path, table: Table | None = None) -> CInterface:
     """The interface of `source`, from the header beside it."""
     header = read_header(source)
-    return Interface(source.absolute(), header, _entry_points(header, table), table)
+    return CInterface(source.absolute(), header, _entry_points(header, table), table)
 
 
 def _entry_points(header: Header, table: Table | None) -> dict[str, EntryPoint]:

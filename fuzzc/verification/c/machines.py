@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzc.model.reference import Rows
-from fuzzc.options import Checks as Checks
+from fuzzc.options import Checks
 from fuzzc.verification import chips
 from fuzzc.verification.c import host
 from fuzzc.verification.c.harness import EntryPoint, Harness, Machine, spread

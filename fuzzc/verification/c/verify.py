@@ -11,7 +11,7 @@ from fuzzc.model.scales import MISSING_CODE
 from fuzzc.model.types import Model
 from fuzzc.verification.c import integer, names
 from fuzzc.verification.c.harness import EntryPoint, Machine, spread
-from fuzzc.verification.c.interface import Interface
+from fuzzc.verification.c.interface import CInterface
 from fuzzc.verification.c.table import check_the_check
 from fuzzc.verification.ceiling import Ceiling
 from fuzzc.verification.compare import Agreement, VerificationError, compare
@@ -34,7 +34,7 @@ _PROBABILITY_SCALE = 32768
 _ANY_ROW = np.zeros((1, 1))
 
 
-def verify_classifier(model: Model, interface: Interface, x: Rows, machine: Machine) -> Agreement:
+def verify_classifier(model: Model, interface: CInterface, x: Rows, machine: Machine) -> Agreement:
     """Integer code is run on the codes that stand for `x`, and on their neighbours."""
     entries = {name: entry for name, entry in interface.entries.items() if machine.holds(entry)}
     for name in interface.entries.keys() - entries.keys():
@@ -61,7 +61,7 @@ def verify_classifier(model: Model, interface: Interface, x: Rows, machine: Mach
 
 
 def _compare(
-    model: Model, interface: Interface, entries: dict[str, EntryPoint], x: Rows, machine: Machine
+    model: Model, interface: CInterface, entries: dict[str, EntryPoint], x: Rows, machine: Machine
 ) -> Agreement:
     compared = {n: e for n, e in entries.items() if n in (*_QUANTITIES, *_CLASSIFIERS) and e.size}
     if not compared and any(name in interface.entries for name in (*_QUANTITIES, *_CLASSIFIERS)):

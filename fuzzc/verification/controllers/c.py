@@ -11,9 +11,10 @@ from fuzzc.model.control import control_of
 from fuzzc.model.reference import Rows
 from fuzzc.model.scales import LARGEST_CODE, MISSING_CODE
 from fuzzc.model.types import Model
+from fuzzc.options import Checks
 from fuzzc.verification.c.harness import EntryPoint, Harness, Machine, spread
 from fuzzc.verification.c.header import Header, read_header
-from fuzzc.verification.c.machines import Checks, on_chip, on_host
+from fuzzc.verification.c.machines import on_chip, on_host
 from fuzzc.verification.compare import Agreement, VerificationError
 from fuzzc.verification.controllers.ceiling import error_ceiling
 from fuzzc.verification.controllers.codes import input_scales, output_scales, to_codes, to_values

@@ -11,10 +11,11 @@ from fuzzc.model import reference
 from fuzzc.model.reference import Rows
 from fuzzc.model.types import Model, Window
 from fuzzc.model.windows import cut, held
+from fuzzc.options import Checks
 from fuzzc.verification import chips
 from fuzzc.verification.c.harness import EntryPoint, Harness, Machine
 from fuzzc.verification.c.header import Header, read_header
-from fuzzc.verification.c.machines import Checks, on_chip, on_host
+from fuzzc.verification.c.machines import on_chip, on_host
 from fuzzc.verification.c.rounding import LARGEST_LOSS
 from fuzzc.verification.compare import Agreement, VerificationError
 from fuzzc.verification.streams import features, signals

@@ -8,7 +8,8 @@ import numpy as np
 
 from fuzzc.model.reference import Rows
 from fuzzc.model.types import Model
-from fuzzc.verification.findings import Checks, Findings
+from fuzzc.options import Checks
+from fuzzc.verification.findings import Findings
 from fuzzc.verification.streams.c import StreamFindings, examine_stream
 from fuzzc.verification.streams.signals import features_of
 
