@@ -6,32 +6,32 @@
 
 #define FZ_BIT(category) ((uint32_t)1u << (uint32_t)(category))
 
-static inline uint32_t fz_times(uint32_t strength, uint32_t degree) { return (strength * degree) >> 15u; }
+static FZ_INLINE uint32_t fz_times(uint32_t strength, uint32_t degree) { return (strength * degree) >> 15u; }
 
 static inline int32_t fz_half(uint32_t sum) { const uint32_t half = sum >> 1u; return (int32_t)half; }
 
 /* Passes a missing reading and every one above `foot`. It may pass negative ones too. */
-static inline bool fz_may_exceed(int32_t x, int32_t foot) {
+static FZ_INLINE bool fz_may_exceed(int32_t x, int32_t foot) {
     return ((foot >= 0) && ((uint16_t)x > (uint16_t)foot)) || ((foot < 0) && ((x > foot) || (x == FZ_MISSING)));
 }
 
-static inline bool fz_may_stay_under(int32_t x, int32_t foot) { return x < foot; } /* or is missing */
+static FZ_INLINE bool fz_may_stay_under(int32_t x, int32_t foot) { return x < foot; } /* or is missing */
 
 /* `strength` times a degree that is 0 up to the code `foot`, `start` at the next, and then gains
    `slope` / 65536 a code until it is 1 at the code `top`. */
-static inline uint32_t fz_rising(uint32_t strength, int32_t x, int32_t foot, int32_t top, uint32_t start, uint32_t slope, uint32_t missing) {
+static FZ_INLINE uint32_t fz_rising(uint32_t strength, int32_t x, int32_t foot, int32_t top, uint32_t start, uint32_t slope, uint32_t missing) {
     const uint32_t steps = (uint32_t)x - (uint32_t)foot - 1u;
     return (x >= top) ? strength
          : ((x > foot) ? fz_times(strength, start + ((steps * slope) >> 16u))
-         : ((x == FZ_MISSING) ? fz_times(strength, missing) : 0u));
+         : (FZ_RARE(x == FZ_MISSING) ? fz_times(strength, missing) : 0u));
 }
 
 /* The same for an edge whose `top` lies below its `foot`. */
-static inline uint32_t fz_falling(uint32_t strength, int32_t x, int32_t foot, int32_t top, uint32_t start, uint32_t slope, uint32_t missing) {
+static FZ_INLINE uint32_t fz_falling(uint32_t strength, int32_t x, int32_t foot, int32_t top, uint32_t start, uint32_t slope, uint32_t missing) {
     const uint32_t steps = (uint32_t)foot - (uint32_t)x - 1u;
     return (x >= foot) ? 0u
          : ((x > top) ? fz_times(strength, start + ((steps * slope) >> 16u))
-         : ((x == FZ_MISSING) ? fz_times(strength, missing) : strength));
+         : (FZ_RARE(x == FZ_MISSING) ? fz_times(strength, missing) : strength));
 }
 
 static inline uint32_t fz_if_present(uint32_t strength, int32_t x, uint32_t degree, uint32_t missing) {
@@ -76,7 +76,7 @@ static uint32_t fz_power(uint32_t height, uint32_t exponent) {
 
 /* `strength` times an edge's height to a power. `start` and `slope` are Q31, and the edge rises
    if its top lies above its foot. */
-static uint32_t fz_curved(uint32_t strength, int32_t x, int32_t foot, int32_t top, uint32_t start, uint32_t slope, uint32_t exponent, uint32_t missing) {
+static uint32_t fz_powered_edge(uint32_t strength, int32_t x, int32_t foot, int32_t top, uint32_t start, uint32_t slope, uint32_t exponent, uint32_t missing) {
     const int32_t sign = (top > foot) ? (int32_t)1 : (int32_t)-1;
     const int32_t steps = sign * (x - foot);
     const int32_t width = sign * (top - foot);
@@ -85,7 +85,7 @@ static uint32_t fz_curved(uint32_t strength, int32_t x, int32_t foot, int32_t to
 }
 
 /* `part` / `total` in Q15, rounded, by long division; part <= total < 2^31. */
-static uint16_t fz_share(uint32_t part, uint32_t total) {
+static uint16_t fz_divide_q15(uint32_t part, uint32_t total) {
     uint32_t rest = part;
     uint32_t quotient = 0u;
     for (uint32_t bit = 0x10000u; bit != 0u; bit >>= 1u) {

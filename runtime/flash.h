@@ -1,13 +1,12 @@
-#if defined(__AVR__) /* Tables stay in flash, and may lie past its first 64 KB. */
-#define FZ_FLASH PROGMEM
-#if defined(__AVR_HAVE_ELPM__)
-#define FZ_READ(type, table, item) ((type)pgm_read_dword_far(pgm_get_far_address(table) + ((size_t)&(item) - (size_t)(table))))
-#else
-#define FZ_READ(type, table, item) ((type)pgm_read_dword(&(item)))
-#endif
-#else
+#if !defined(__AVR__)
 #define FZ_FLASH
 #define FZ_READ(type, table, item) (item)
+#elif defined(__AVR_HAVE_ELPM__) /* On AVR tables stay in flash, and may lie past its first 64 KB. */
+#define FZ_FLASH PROGMEM
+#define FZ_READ(type, table, item) ((type)pgm_read_dword_far(pgm_get_far_address(table) + ((size_t)&(item) - (size_t)(table))))
+#else
+#define FZ_FLASH PROGMEM
+#define FZ_READ(type, table, item) ((type)pgm_read_dword(&(item)))
 #endif
 
 #if defined(__AVR__) /* The same for a table that is passed to a function, as bytes. */
@@ -30,10 +29,18 @@ typedef const uint8_t *fz_address;
 #define FZ_READ_FLOAT(table, item) (item)
 #endif
 
-#if defined(__GNUC__) && defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__) && !defined(__AVR__)
-#define FZ_INLINE inline __attribute__((always_inline)) /* Where speed counts, callers get their own copy. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
+#define FZ_INLINE inline __attribute__((always_inline)) /* so that constant arguments are worked out ahead */
+#define FZ_RARE(condition) (__builtin_expect((condition), 0) != 0)
 #else
 #define FZ_INLINE
+#define FZ_RARE(condition) (condition)
+#endif
+
+#if defined(__OPTIMIZE_SIZE__) || defined(__AVR__)
+#define FZ_SHARED /* Callers share one copy where flash counts, and get their own where speed does. */
+#else
+#define FZ_SHARED FZ_INLINE
 #endif
 
 /* The sum of a table's bytes, which any flipped bit changes. No compiler can work it out ahead. */

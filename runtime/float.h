@@ -11,19 +11,19 @@
 /* NaN is told by its bits, which -ffast-math cannot assume away. */
 typedef union { float value; uint32_t bits; } fz_word;
 
-static inline uint32_t fz_bits(float value) {
+static FZ_INLINE uint32_t fz_bits(float value) {
     fz_word word;
     word.value = value;
     return word.bits;
 }
 
-static inline uint32_t fz_bits_at(const float *x) {
+static FZ_INLINE uint32_t fz_bits_at(const float *x) {
     fz_word word;
     word.value = *x;
     return word.bits;
 }
 
-static inline float fz_float(uint32_t bits) {
+static FZ_INLINE float fz_float(uint32_t bits) {
     fz_word word;
     word.bits = bits;
     return word.value;
@@ -36,12 +36,12 @@ static inline float fz_cut(float value) { return (fz_bits(value) < FZ_NEGLIGIBLE
 static inline float fz_times(float strength, float degree) { return strength * degree; }
 
 /* A NaN counts as beyond the infinity of its sign. */
-static inline bool fz_above(const float *x, float bound) {
+static FZ_INLINE bool fz_above(const float *x, float bound) {
     const uint32_t edge = fz_bits(bound);
     return (edge < FZ_SIGN) ? ((int32_t)fz_bits_at(x) > (int32_t)edge) : (fz_bits_at(x) < edge);
 }
 
-static inline bool fz_below(const float *x, float bound) {
+static FZ_INLINE bool fz_below(const float *x, float bound) {
     const uint32_t edge = fz_bits(bound);
     return ((int32_t)edge > 0) ? ((int32_t)fz_bits_at(x) < (int32_t)edge) : (fz_bits_at(x) > (edge | FZ_SIGN));
 }
@@ -51,21 +51,11 @@ static FZ_INLINE bool fz_may_exceed(const float *x, float foot) {
     return (fz_bits(foot) < FZ_SIGN) ? (fz_bits_at(x) > fz_bits(foot)) : (fz_above(x, foot) || fz_is_missing(x));
 }
 
-/* Passes a missing reading and every one below `foot`. It may pass those 2^64 times as large too,
-   since that span of bits fits in an instruction. */
+/* Passes a missing reading and every one below `foot`. It may pass those slightly above, and those
+   2^64 times as large, so that its constants fit in instructions. */
 static FZ_INLINE bool fz_may_stay_under(const float *x, float foot) {
-    const uint32_t edge = fz_bits(foot);
+    const uint32_t edge = (fz_bits(foot) + 0x7FFFu) & ~0x7FFFu;
     return ((edge > 0x30000000u) && (edge < 0x5F800000u)) ? ((fz_bits_at(x) - edge) >= 0x20000000u) : (fz_below(x, foot) || fz_is_missing(x));
-}
-
-/* The height of the line that is 0 at `foot` and 1 at `top`; all but `x` are constants. The slope is
-   rounded up if the top would else fall short, and only a foot next to 0 allows a negligible height. */
-static FZ_INLINE float fz_slope(float x, float foot, float top) {
-    const float width = fz_float(fz_bits(top - foot) & ~FZ_SIGN);
-    const bool falls_short = fz_bits((1.0f / width) * width) < fz_bits(FZ_ONE);
-    const float slope = fz_float(fz_bits(1.0f / width) + (falls_short ? 1u : 0u));
-    const float height = ((fz_bits(top - foot) < FZ_SIGN) ? (x - foot) : (foot - x)) * slope;
-    return (((fz_bits(foot) & ~FZ_SIGN) + 0x23000000u) < fz_bits(width)) ? fz_cut(height) : height;
 }
 
 #if defined(__GNUC__) && !(defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
@@ -74,28 +64,38 @@ static FZ_INLINE float fz_slope(float x, float foot, float top) {
 #define FZ_LOSES_NAN true /* C promises that NaN survives arithmetic only under Annex F. */
 #endif
 
-/* `strength` times a degree that is 0 at `foot` and beyond, and 1 at `top` and beyond. */
-static FZ_INLINE float fz_ramp(float strength, const float *x, float foot, float top, float missing) {
-    const uint32_t degree = (FZ_LOSES_NAN && fz_is_missing(x)) ? fz_bits_at(x) : fz_bits(fz_slope(*x, foot, top));
-    float result;
-    if (degree <= 0x3F800000u) { /* from 0 to 1 */
-        result = strength * fz_float(degree);
-    } else if (degree <= FZ_INFINITY) {
-        result = strength;
-    } else { /* As signed numbers, the bits of negative floats lie below those of any NaN. */
-        result = ((int32_t)degree <= -0x800000) ? 0.0f : (strength * missing);
+/* The line through `foot` with this slope, held to 1. A height whose bits are below `least` is 0. */
+static FZ_SHARED float fz_clamped(const float *x, uint32_t least, float foot, float slope, float missing) {
+    const uint32_t height = (FZ_LOSES_NAN && fz_is_missing(x)) ? fz_bits_at(x) : fz_bits((*x - foot) * slope);
+    float degree;
+    if ((height - least) <= (0x3F800000u - least)) { /* up to 1 */
+        degree = fz_float(height);
+    } else if ((height >= least) && (height <= FZ_INFINITY)) {
+        degree = FZ_ONE;
+    } else { /* negative, negligible or NaN */
+        degree = ((height << 1u) > (FZ_INFINITY << 1u)) ? missing : 0.0f;
     }
-    return result;
+    return degree;
 }
 
-/* An edge whose foot is its top is upright, and that reading has the degree 1. */
+/* The degree that is 0 at `foot` and 1 at `top`. All but the last line is worked out by the C compiler:
+   the slope is rounded up if the top would else fall short, and only a foot next to 0 allows a negligible height. */
+static FZ_INLINE float fz_ramp(const float *x, float foot, float top, float missing) {
+    const float slope = 1.0f / (top - foot);
+    const bool falls_short = fz_bits(slope * (top - foot)) < fz_bits(FZ_ONE);
+    const bool near_zero = ((fz_bits(foot) & ~FZ_SIGN) + 0x23000000u) < (fz_bits(top - foot) & ~FZ_SIGN);
+    return fz_clamped(x, near_zero ? FZ_NEGLIGIBLE : 0u, foot, fz_float(fz_bits(slope) + (falls_short ? 1u : 0u)), missing);
+}
+
+/* `strength` times a degree that is 0 up to `foot` and 1 from `top`. If those are equal, it is 1 there. */
 static FZ_INLINE float fz_rising(float strength, const float *x, float foot, float top, float missing) {
-    return (fz_bits(foot) != fz_bits(top)) ? fz_ramp(strength, x, foot, top, missing)
+    return (fz_bits(foot) != fz_bits(top)) ? (strength * fz_ramp(x, foot, top, missing))
          : fz_if_present(strength, x, fz_below(x, top) ? 0.0f : FZ_ONE, missing);
 }
 
+/* The same for an edge whose `top` lies below its `foot`. */
 static FZ_INLINE float fz_falling(float strength, const float *x, float foot, float top, float missing) {
-    return (fz_bits(foot) != fz_bits(top)) ? fz_ramp(strength, x, foot, top, missing)
+    return (fz_bits(foot) != fz_bits(top)) ? (strength * fz_ramp(x, foot, top, missing))
          : fz_if_present(strength, x, fz_above(x, top) ? 0.0f : FZ_ONE, missing);
 }
 

@@ -1,4 +1,10 @@
-"""From a plan to a program: memberships become edges and lookups, and votes a sparse matrix."""
+"""Lowers a plan to a program.
+
+Each interval-valued membership becomes one term for each bound, or a single one if they are equal.
+A trapezoid becomes its sloping edges, a term over categories becomes a lookup table, and the rules'
+weights become a sparse matrix. The pass also works out whether any degree or vote can be small
+enough to need cutting off at 2^-100, so that most programs can leave that out.
+"""
 
 import math
 

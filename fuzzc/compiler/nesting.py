@@ -16,7 +16,7 @@ from fuzzc.compiler.program import Block, Check, Constant, Edge, Linear, Lookup,
 from fuzzc.model.types import Interval
 
 # Costs, in edges: these trade the instructions of a check against those that it skips.
-_EDGE_CHECK_COST = 0.45
+_EDGE_CHECK_COST = 0.55
 _ZERO_CHECK_COST = 0.15
 _POWER_COST = 6.0
 _PRODUCT_COST = 0.25

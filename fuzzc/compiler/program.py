@@ -1,4 +1,4 @@
-"""The lowered program: what a target computes for one row, as data that a back end only prints.
+"""The lowered program: what a target computes for one row, as data for a back end.
 
     inputs → terms → rules → votes → head
 

@@ -16,8 +16,12 @@ from fuzzc.verification import chips
 from tests.compiler.support import (
     FORMAT_2,
     WARNINGS,
+    both_kinds,
     every_form,
     linear_model,
+    model_of,
+    number,
+    rule,
     run,
     with_exponents,
     written,
@@ -70,7 +74,7 @@ def test_the_rules_come_first_in_the_headers_names_with_their_own_numbers():
     assert not re.search(r"(?m)^\w.*\) \{", source.split("/* The rules")[0])
     assert "&x[PUMP_FEATURE_VIBRATION], 4.0f, 6.0f, 0.0f)" in source
     assert "FZ_BIT(PUMP_CATEGORY_MODE_RUN) | FZ_BIT(PUMP_CATEGORY_MODE_STOP)" in source
-    assert "score[PUMP_CLASS_WORN] +=" in source
+    assert re.search(r"score\[PUMP_CLASS_WORN\] \+?= ", source)
     assert "FZ_WEIGHT(0.2f, 0.2f)" in source
     assert not re.search(r"\bx\[\d", source)
 
@@ -91,6 +95,23 @@ def test_a_build_without_optimisation_stays_small(tmp_path):
     cost = chips.measure("cortex-m0", [source], "m_predict_i16", row, ["-O0"])
     assert cost.flash < 4000
     assert cost.stack < 400
+
+
+@both_kinds
+def test_a_tie_costs_no_second_copy_of_the_rules_and_a_build_for_size_stays_fast(tmp_path, integer):
+    features = [number(name, 1, 6) for name in "abcdef"]
+    rows = np.full((1, 6), 3, np.int16 if integer else np.float32)
+
+    def cost(last_weight, level):
+        rules = [rule({f: 2}, 0, 2.0**f, 2.0 ** (f + 1)) for f in range(5)]
+        model = model_of(features, [*rules, rule({5: 2}, 1, last_weight)])
+        source = written(model, tmp_path, integer)
+        assert ("fz_break_tie" in source.read_text()) == (last_weight == 1.5)
+        return chips.measure("cortex-m4f", [source], "m_predict" + "_i16" * integer, rows, [level])
+
+    plain, tied, small = cost(1.7, "-O2"), cost(1.5, "-O2"), cost(1.7, "-Os")
+    assert tied.flash < 1.5 * plain.flash
+    assert small.mean < 2.2 * plain.mean
 
 
 @pytest.mark.parametrize("name", ["m.c", "m.h", "m.onnx", "m.bin", "lib/library.json"])

@@ -71,7 +71,7 @@ def test_long_division_rounds_to_the_nearest(mapped):
     totals = RNG.integers(1, 2**31, 10_000)
     parts = np.where(totals % 9, RNG.integers(0, totals), totals)
     arrays = parts.astype("u4"), totals.astype("u4")
-    given = mapped(True, "fz_share(a, b)", "u4", *arrays)
+    given = mapped(True, "fz_divide_q15(a, b)", "u4", *arrays)
     assert np.abs(given - parts / totals * 2**15).max() <= 0.5
 
 

@@ -75,7 +75,7 @@ def test_what_is_not_called_is_not_linked(tmp_path, integer):
     kept = {name.split(".")[0] for name in linked if name.startswith(("fz_", "m_"))}
     assert {name for name in linked if name in tables_in(source)} <= {"fz_weights"}
     assert len(tables_in(source)) > 4
-    assert not kept & {"fz_odds", "fz_exp2", "fz_input_flags"}
+    assert not kept & {"fz_exponentiate", "fz_exp2", "fz_input_flags"}
 
 
 @every_form

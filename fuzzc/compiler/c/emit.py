@@ -1,4 +1,9 @@
-"""Takes a plan through the passes that C needs, and gathers what the templates lay out."""
+"""The driver of the C back end for classifiers: a plan becomes a source file and a header.
+
+It lowers the plan, chooses one of the three evaluators by the options and the program's size, and
+runs the passes that this evaluator needs. It then renders the templates, and has the linker keep
+the definitions that the public functions reach.
+"""
 
 import math
 from collections.abc import Sequence
@@ -30,6 +35,8 @@ from fuzzc.version import VERSION
 # Terms, factors and votes together. Statements are several times faster than tables, and larger:
 # this many take up to 20 KB of an ATmega328P's 32.
 MOST_STRAIGHT = 320
+# Float sums stay in registers if the search for the winner is unrolled, at some 16 bytes a class.
+_MOST_UNROLLED_CLASSES = 8
 # The definitions that state the model, which open the file.
 _FIRST = (
     "fz_records",
@@ -121,10 +128,11 @@ def generate(plan: Plan, options: Options) -> Code:
         "stream": stream,
     }
     fired = bool({"classify", "status"} & set(public))
-    # Powers take most of the time where there are any, so a copy would gain little.
-    worth_copying = bool(program.body) and not has_powers(program)
-    copies = worth_copying and (len(public) > 1 or context["may_tie"])
-    tracks = Tracks(fired, "firing" in public, copies)
+    # A private copy of the rules gains little where powers take most of the time, and doubles the
+    # flash where a tie needs the shared copy too.
+    worth_copying = bool(program.body) and not has_powers(program) and not context["may_tie"]
+    context["inlines_rules"] = worth_copying and len(public) > 1
+    tracks = Tracks(fired, "firing" in public)
     templates = [
         *_evaluator(spelling, tracks, context),
         "common.c.j2",
@@ -182,6 +190,7 @@ def _head(spelling: Spelling) -> dict[str, Any]:
         "default": spelling.label(head.default).text,
         "unsure_below": unsure_below and spelling.literal(unsure_below),
         "softmax_rate": ", ".join(map(spelling.literal, rate)),
+        "unrolls_winner": head.classes <= (1 if fixed else _MOST_UNROLLED_CLASSES),
         "may_be_silent": not any(vote.upper for vote in base_votes),
         # With two classes the quicker softmax is monotone too.
         "monotone": bool(fixed) and head.monotone and head.classes > 2,

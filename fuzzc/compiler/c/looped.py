@@ -1,4 +1,9 @@
-"""Prints a large program as tables, for one loop in templates/c/looped.c.j2 to run."""
+"""Prints a large program as tables, for the one loop in templates/c/looped.c.j2 to run.
+
+The rules are stored in compressed sparse row form: `fz_products` says where each rule's run ends in
+`fz_factors` and in `fz_voted`. Edges are sorted by how many rules use them, so that the loop can
+memoise the first few in a small array on the stack.
+"""
 
 from collections import Counter
 from typing import NamedTuple

@@ -127,7 +127,7 @@ class Spelling:
         about = "The lower and upper weight of each vote"
         if fixed:
             about += f", times {fixed.score_scale / (ONE >> fixed.dropped_bits):.15g}"
-        text = tables.defined(f"{kind} fz_weights[{len(ends)}][2]", lines, f"{about}.")
+        text = tables.defined(f"{kind} fz_weights[{ends.size}]", lines, f"{about}.")
         return Table("fz_weights", text, len(ends), {"": kind}, tables.byte_sum(kind, cells))
 
     def lookups(self, wanted: list[int]) -> tuple[dict[str, Table], dict[int, int]]:

@@ -1,7 +1,12 @@
-"""Prints a program whose checks are nested as the statements of one function."""
+"""Prints a small program as straight-line C, the evaluator that is fastest and easiest to review.
+
+The program's tree of blocks (see nesting.py) becomes nested `if` statements. Within them each rule
+is a comment, a call for each edge with its numbers as literals, and a statement for each vote. The
+C compiler inlines those calls and folds the constants.
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +32,6 @@ class Tracks(NamedTuple):
 
     fired: bool
     firing: bool
-    copies: bool  # whether several functions call it, so that the fast ones want a copy
 
 
 class Statements(NamedTuple):
@@ -57,6 +61,7 @@ class _Printer:
     tracks: Tracks
     names: dict[int, str]  # of the terms that blocks keep
     firsts: dict[int, int]  # where a wide lookup's cells start
+    voted: set[int] = field(default_factory=set)  # the classes that have had a vote so far
 
     @property
     def kind(self) -> str:
@@ -157,13 +162,13 @@ class _Printer:
         x, routine = spelling.reading(term.feature), _ROUTINES[factor.kind]
         numbers = [
             f"{value}u"
-            if field in ("count", "first")
-            else spelling.literal(value, field in ("foot", "top"))
-            for field, value in factor.numbers.items()
+            if name in ("count", "first")
+            else spelling.literal(value, name in ("foot", "top"))
+            for name, value in factor.numbers.items()
         ]
         if not isinstance(term, Lookup):
             if "exponent" in factor.numbers:
-                routine = "fz_curved"
+                routine = "fz_powered_edge"
             elif (
                 float_exponents(spelling, index) and factor.numbers["foot"] != factor.numbers["top"]
             ):
@@ -188,8 +193,11 @@ class _Printer:
             for at, then in enumerate(vote.then for vote in votes):
                 vote = spelling.vote(f"{place + at}u", strength)
                 if self.tracks.firing and not at:
-                    vote = f"fz_noted(firing, {index}u, {vote})"
-                yield f"score[{spelling.label(then).text}] += {vote};"
+                    vote = f"fz_record_vote(firing, {index}u, {vote})"
+                # No C compiler may drop a float's addition to 0, so a first vote is assigned.
+                first = not spelling.integer and then not in self.voted
+                self.voted.add(then)
+                yield f"score[{spelling.label(then).text}] {'=' if first else '+='} {vote};"
             place += len(votes)
 
     def product(self, factors: tuple[int, ...]) -> tuple[list[str], str]:
@@ -212,13 +220,13 @@ class _Printer:
         for place, read in enumerate(spelling.program.inputs):
             x = spelling.reading(read.feature)
             if read.categories:
-                yield f"flags = fz_inspect_category(flags, {x}, {read.categories}u);"
+                yield f"flags = fz_check_category(flags, {x}, {read.categories}u);"
             else:
                 ends = ", ".join(
                     spelling.literal(end, signed=True) for end in spelling.range(place)
                 )
                 note = spelling.integer and read.range and " to ".join(map(number, read.range))
-                yield f"flags = fz_inspect(flags, {x}, {ends});" + (
+                yield f"flags = fz_check_range(flags, {x}, {ends});" + (
                     f" {comment(note)}" if note else ""
                 )
         yield "return flags;" if spelling.program.inputs else "return 0u;"

@@ -1,4 +1,9 @@
-"""Prints a front end as C: the state's members, what a sample adds, and each feature's formula."""
+"""Prints the front end of a model of recordings as C.
+
+A `FrontEnd` goes in, and a `Stream` comes out for the templates to lay out. It holds the members of
+the caller's state, the running totals that each sample updates, and the formula that turns a
+window's totals into each feature, in float or in fixed point.
+"""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -63,7 +68,7 @@ class Stream:
     updates: dict[int, list[Update]]  # all others
     kernels: dict[Band, Table]
     formulas: dict[int, str]  # by feature
-    spoils: dict[int, list[int]]  # the features of each channel that is read
+    features_of: dict[int, list[int]]  # by channel; a missing reading makes them missing
     count_type: str  # for hops
     layout: Layout | None  # of tables, if loops over them take the place of straight-line code
     integer: bool
@@ -155,7 +160,9 @@ def make_stream(program: Program, hold: int) -> Stream:
         changes=changes,
         kernels={t.band: _kernel_table(t.band) for t in front.totals if t.band},
         formulas={o.feature: formula(o, [*map(member, o.totals)]) for o in front.outputs},
-        spoils={c: [o.feature for o in front.outputs if c in o.channels] for c in front.channels},
+        features_of={
+            c: [o.feature for o in front.outputs if c in o.channels] for c in front.channels
+        },
         count_type=unsigned_type(front.past + 1),
     )
 

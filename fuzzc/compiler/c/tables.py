@@ -38,9 +38,12 @@ class Table:
 
     def read(self, index: str, within: str = "") -> str:
         """An expression for an item, or for a field or a column within it."""
-        kind = self.types.get(within) or self.types[""]
         rest = f".{within}" if within in self.types else f"[{within}]"
-        item = f"{self.name}[{index}]{rest if within else ''}"
+        return self.read_item(f"{self.name}[{index}]{rest if within else ''}", within)
+
+    def read_item(self, item: str, field: str = "") -> str:
+        """The same for any lvalue within the table."""
+        kind = self.types.get(field) or self.types[""]
         macro = "FZ_READ_FLOAT(" if kind == "float" else f"FZ_READ({kind}, "
         return f"{macro}{self.name}, {item})"
 

@@ -1,4 +1,4 @@
-"""The lowered program of a controller: data that a back end only prints.
+"""The lowered program of a controller: what a target computes, as data for a back end.
 
     inputs → terms → rules → levels → heads
 
