@@ -183,7 +183,7 @@ def test_the_examples_run_on_the_host_and_in_qemu(tmp_path):
 
     fuzzc = f"{sys.executable} -m fuzzc"
     console = run("make", "-C", ROOT / "examples/cortex-m", f"BUILD={tmp_path}", f"FUZZC={fuzzc}")
-    assert "self-test passed\ncultivar 1\ncultivar 3\n" in console
+    assert "self-test passed\nAdelie\nGentoo\n" in console
 
     run(*fuzzc.split(), "compile", tmp_path / "wine.json", "-o", tmp_path / "host/wine.c")
     sources = [ROOT / "examples/c/main.c", tmp_path / "host/wine.c"]
