@@ -183,7 +183,8 @@ def _ebm(training: Dataset, test: Dataset) -> Program:
             # EBM's first bin is for a missing cell, and its last for an unseen category.
             if not numeric[f]:
                 codes = range(len(training.features[f].categories))
-                scores = scores.take([bins.get(str(float(code)), -1) for code in codes], axis)
+                seen = {float(text): place for text, place in bins.items()}
+                scores = scores.take([seen.get(code, -1) for code in codes], axis)
                 index += f"[x[{f}]]"
                 continue
             scores = scores.take(range(1, len(bins) + 2), axis)

@@ -55,7 +55,9 @@ def accuracy_against_flash(budgets: Sequence[int], panels: Sequence[Panel], path
             colour, marker = _POINTS[name]
             style = {"color": colour, "marker": marker, "markersize": 9, "fillstyle": "none"}
             (legend[f"{name}, no budget"],) = axes.plot(*point, linestyle="", **style)
-        axes.set(title=panel.title, xlabel="Flash on a Cortex-M0+", ylabel="Mean accuracy, %")
+        axes.set(
+            title=panel.title, xlabel="Cortex-M0+ flash, or its budget", ylabel="Mean accuracy, %"
+        )
         axes.set_xscale("log", base=4)
         axes.xaxis.set_major_formatter(FuncFormatter(_bytes))
         axes.grid(color="gainsboro")
