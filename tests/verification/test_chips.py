@@ -185,6 +185,7 @@ def test_the_examples_run_on_the_host_and_in_qemu(tmp_path):
     console = run("make", "-C", ROOT / "examples/cortex-m", f"BUILD={tmp_path}", f"FUZZC={fuzzc}")
     assert "self-test passed\nAdelie\nGentoo\n" in console
 
+    run(*fuzzc.split(), "train", ROOT / "examples/data/wine.csv", "-o", tmp_path / "wine.json")
     run(*fuzzc.split(), "compile", tmp_path / "wine.json", "-o", tmp_path / "host/wine.c")
     sources = [ROOT / "examples/c/main.c", tmp_path / "host/wine.c"]
     run("cc", "-Wall", "-Werror", f"-I{tmp_path}/host", *sources, "-o", tmp_path / "wine")
