@@ -64,7 +64,7 @@ def directional(
     The loss is flat on rows that a heavy rule settles, yet they would suffer if it left them. So
     their Hessian is taken from a chord over a good part of its weight, where that is more.
     """
-    count, hessian_sum, cross_sum = len(weights), splat(0.0), splat(0.0)
+    count, residual_sum, hessian_sum, cross_sum = len(weights), splat(0.0), splat(0.0), splat(0.0)
     reach = min(_CHORD * scale, 20.0)
     for row in range(0, count, LANES):
         residual, mean, square, odds = splat(0.0), splat(0.0), splat(0.0), splat(1.0)
@@ -81,18 +81,18 @@ def directional(
             excess = log2(maximum(odds, 1e-9)) / LOG2_E - shift * mean
             hessian = maximum(hessian, excess * (2 / (reach * reach)))
         hessian *= load(weights, row)
+        residual_sum += residual
         hessian_sum += hessian
         cross_sum += hessian * load(replaced, row)
         store(out, row, residual)
         store(out, count + row, hessian)
     total_hessian = max(total(hessian_sum), 1e-12)
-    centre = total(cross_sum) / total_hessian
+    # Let the intercept adapt. If it is held at a bound, the residuals do not sum to 0, and any
+    # term that is nearly constant would seem to gain without end.
+    centre = (total(cross_sum) * scale + total(residual_sum)) / total_hessian
     for row in range(0, count, LANES):
-        store(
-            out,
-            row,
-            load(out, row) + load(out, count + row) * (load(replaced, row) - centre) * scale,
-        )
+        shift = load(replaced, row) * scale - centre
+        store(out, row, load(out, row) + load(out, count + row) * shift)
     return float(total_hessian)
 
 
