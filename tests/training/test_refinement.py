@@ -130,6 +130,41 @@ def test_clean_shapes_of_device_data_are_learned_in_few_rules(shape):
     assert model.rule_count <= len(rows.classes) + 1
 
 
+def any_sensor_too_hot(rng):
+    x = rng.normal(60, 5, (3000, 16))
+    return table(x, x.max(axis=1) > 71)
+
+
+def twin_sensors_disagree(rng, rows=2000):
+    level, fault = rng.uniform(0, 100, rows), rng.random(rows) < 0.15
+    error = fault * rng.choice([-1, 1], rows) * rng.uniform(8, 20, rows)
+    return table(np.column_stack([level, level + error]) + rng.normal(0, 0.3, (rows, 2)), fault)
+
+
+def too_long_for_a_teacher(rng):
+    return twin_sensors_disagree(rng, 12_000)
+
+
+def ratio_across_decades(rng):
+    current, ohms = 10 ** rng.uniform(-2, 2, 1500), rng.uniform(1, 4, 1500)
+    return table(np.column_stack([current, current * ohms]), ohms > 2.5)
+
+
+@pytest.mark.parametrize(
+    ("shape", "least"),
+    [
+        (any_sensor_too_hot, 0.98),
+        (twin_sensors_disagree, 0.9),
+        (too_long_for_a_teacher, 0.95),
+        (ratio_across_decades, 0.92),
+    ],
+)
+def test_faults_that_no_one_reading_shows_are_learned(shape, least):
+    rows, test = (shape(np.random.default_rng(seed)) for seed in (0, 1))
+    right = reference.predict(train(rows, Settings()), test.x) == test.y
+    assert np.mean([right[test.y == label].mean() for label in (0, 1)]) > least
+
+
 def test_missing_is_a_condition_only_where_it_pays():
     assert any(
         "x2 is missing then 1" in text for text in sentences(dead_sensor(np.random.default_rng(0)))

@@ -38,7 +38,7 @@ def ivturs(
         return model
     if (room := _MOST_DEGREES // len(labels)) < most_rows:
         rows = sample(data, room)
-    if rows is not data:
+    if rows is not data and not settings.refine:  # or it would seem that rows were thrown away
         sizes = f"{len(rows.y):,}", f"{len(data.y):,}"
         _log.info("IVTURS learns from a sample of %s of the %s distinct rows.", *sizes)
     degrees = degrees_of(labels, rows)
@@ -66,7 +66,7 @@ def _initial_rules(degrees: Degrees, settings: Settings, parallel_map: ParallelM
 
     each: ParallelMap = parallel_map if degrees.bounds[0].size > _PARALLEL_FROM_DEGREES else map
     bases, bounded = zip(*each(for_class, np.flatnonzero(np.diff(degrees.starts))), strict=True)
-    if any(bounded):
+    if any(bounded) and not settings.refine:
         _log.info("The table is wide, so the miner extends only its most promising conjunctions.")
     return RuleBase(*map(np.concatenate, zip(*bases, strict=True)))
 

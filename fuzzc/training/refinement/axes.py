@@ -20,6 +20,8 @@ from fuzzc.training.kernels import kernel
 
 _RANK_SHARE = 0.3
 """Of a position. More follows skewed readings; less keeps ramps natural in the user's units."""
+_LOGARITHMIC_FROM = 10
+"""The ratio of the quartiles from which positive readings are spaced by their logarithms."""
 _RARE = 0.05
 """A class counts as at least this share of the ranks, so that the tail where it lies gets edges."""
 _TAIL = 0.005
@@ -163,6 +165,9 @@ def _positions(
     mass = np.bincount(groups, masses)
     ranks = (np.cumsum(mass) - mass / 2) / mass.sum()
     low, first, third, high = np.interp([_TAIL, 0.25, 0.75, 1 - _TAIL], ranks, distinct)
+    if low > 0 and third > _LOGARITHMIC_FROM * first:
+        distinct = np.log(np.maximum(distinct, low))
+        low, first, third, high = np.log([low, first, third, high])
     low, high = max(low, first - 3 * (third - first)), min(high, third + 3 * (third - first))
     by_value = ((distinct - low) / (high - low or 1)).clip(0, 1)
     return np.asarray(_RANK_SHARE * ranks + (1 - _RANK_SHARE) * by_value)

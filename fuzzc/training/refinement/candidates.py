@@ -2,15 +2,19 @@
 
 New rules come from a beam search, which extends the best conjunctions of each class by one
 condition at a time. Variants of an existing rule have one condition swapped, dropped or added.
-Both ask the scan for the terms that best match the fit's residuals.
+When those dry up, a look-ahead tries pairs of conditions that say nothing singly. All three ask the
+scan for the terms that best match the fit's residuals.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
+from fuzzc.model.types import Trapezoid
+from fuzzc.training.refinement.axes import Axis
 from fuzzc.training.refinement.objective import Fit, Objective
 from fuzzc.training.refinement.scan import Extension, Scanner
 from fuzzc.training.refinement.vocabulary import Conjunction, Shape, TermSpec
@@ -19,6 +23,8 @@ _BEAM, _SHORTLIST = 4, 6
 """The conjunctions that are extended, and estimated, for each class and length."""
 _EDIT_FEATURES = 3
 """The features that are tried in place of each condition."""
+_MOST_LOOKAHEADS = 64
+"""Scans for interactions. More reaches wider tables, at a cost on all of them."""
 _NEAR = 0.3
 """A proposed term gives way to one in use whose corners lie within this share of its ramps."""
 
@@ -54,6 +60,38 @@ def beam_search(scanner: Scanner, fit: Fit, depth: int) -> list[Candidate]:
             beams[label] = ranked[:width]
             found += ranked
     return [Candidate((), rule) for rule in found]
+
+
+def interactions(scanner: Scanner, fit: Fit) -> list[Candidate]:
+    """Pairs of conditions whose first is one side of a feature's median, however little that tells.
+
+    A beam extends only conditions that pay on their own, and so misses an exclusive or.
+    """
+    objective, vocabulary = scanner.objective, scanner.objective.vocabulary
+    halves = [
+        (vocabulary.number(Shape(feature, corners)),)
+        for feature in scanner.features
+        for corners in _halves(vocabulary.axes[feature])
+    ]
+    directions = np.eye(objective.classes)[: objective.classes if objective.classes > 2 else 1]
+    extensions = [Extension(half, direction) for half in halves for direction in directions]
+    if len(extensions) > _MOST_LOOKAHEADS:
+        return []
+    found = zip(extensions, scanner.best_terms(fit, extensions, 1), strict=True)
+    return [
+        Candidate((), _joined(extension.prefix, vocabulary.number(entry)))
+        for extension, terms in found
+        for gain, entry in terms
+        if gain > objective.prices.least_rule
+    ]
+
+
+def _halves(axis: Axis) -> list[Trapezoid]:
+    if not axis.numeric or len(axis.edges) < 2:
+        return []
+    middle = min(int(np.searchsorted(axis.mass.cumsum(), 0.5)), len(axis.edges) - 2)
+    low, high = axis.edges[middle : middle + 2].tolist()
+    return [Trapezoid(low, high, math.inf, math.inf), Trapezoid(-math.inf, -math.inf, low, high)]
 
 
 def variants(

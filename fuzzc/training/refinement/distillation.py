@@ -2,7 +2,8 @@
 
 Hard labels reward a rule for every chance cluster of noise. A teacher, here a kernel ridge
 regression in Nyström's approximation, is far smoother. Soft labels that blend in its probabilities
-reward mostly what nearby rows agree on, and rules can then be had at a lower price.
+reward mostly what nearby rows agree on, and rules can then be had at a lower price. Where readings
+are redundant, a teacher on whitened readings is tried too, and the better one is kept.
 
 A small clean table of many classes has another trouble. A few rules label every row rightly, and
 nothing then tells good rules from lucky ones. If an exact kernel regression has a clearly lower
@@ -31,6 +32,13 @@ _CENTRES = 128
 _BROAD, _NARROW = 0.3, 3.6
 """The γ of Gaussian kernels, for points whose mean squared distance from their centre is 1."""
 _SMOOTH_RIDGE, _SHARP_RIDGE = 0.25, 0.03
+_WHITENING_RIDGE = 1e-3
+"""The least variance that a difference is taken to have. Less would magnify rounding."""
+_REDUNDANT_BELOW = 0.1
+"""Whitening is tried if others leave less than this share of some feature's variance."""
+_MOST_WHITENED = 64
+"""Features. Among more, a smooth teacher would overlook one telling direction anyway."""
+_WHITENED_BETTER = 0.9
 _MOST_SOFTENED = 10_000
 """Rows. A longer table averages out its own noise."""
 _ROWS_A_POWER = 1000
@@ -60,9 +68,12 @@ class Teacher:
         if not wanted or len(data.y) > _MOST_SOFTENED:
             return
         points = _standardised(objective.vocabulary.axes, data.x, np.arange(len(data.y)))
-        fitted, degrees_of_freedom = _nystrom_regression(points, self._labels, weights)
-        # Generalised cross-validation estimates its error on new rows.
-        self._error = self._brier(fitted) / max(1 - degrees_of_freedom / weights.sum(), 1e-3) ** 2
+        fitted, self._error = self._regression(points)
+        # Sensors often move together, and then the news is in their difference or their ratio.
+        if (whitened := _whitened(points)) is not None:
+            other, error = self._regression(whitened)
+            if error < _WHITENED_BETTER * self._error:
+                fitted, self._error = other, error
         # A teacher that does no better than the class priors has only learned noise.
         priors = objective.priors[:, None]
         skill = 1 - self._error / self._brier(priors)
@@ -77,6 +88,12 @@ class Teacher:
     def soft_labels(self, share: float) -> Floats:
         """[classes, rows]"""
         return self._labels + share * (self._probabilities - self._labels)
+
+    def _regression(self, points: Floats) -> tuple[Floats, float]:
+        """The fitted probabilities, and their error on new rows by generalised cross-validation."""
+        fitted, degrees_of_freedom = _nystrom_regression(points, self._labels, self._weights)
+        unspent = max(1 - degrees_of_freedom / self._weights.sum(), 1e-3)
+        return fitted, self._brier(fitted) / unspent**2
 
     def _brier(self, probabilities: Floats | NDArray[np.float32]) -> float:
         return float((self._weights * (probabilities - self._labels) ** 2).sum())
@@ -147,6 +164,30 @@ def _standardised(axes: list[Axis], x: NDArray[np.float32], parents: NDArray[np.
         coordinates.append(np.where(np.isnan(column), 0, of_rows - centre) / spread)
     points: Floats = np.vstack(coordinates).T / math.sqrt(len(coordinates))
     return points
+
+
+def _whitened(points: Floats) -> Floats | None:
+    """The points' ranks, decorrelated by Gram-Schmidt; None where that would change little."""
+    if points.shape[1] > _MOST_WHITENED:
+        return None
+    ordered = np.sort(points.T)
+    ranks = np.array(
+        [
+            known.searchsorted(column) + known.searchsorted(column, "right")
+            for known, column in zip(ordered, points.T, strict=True)
+        ],
+        np.float64,
+    )
+    ranks -= ranks.mean(axis=1, keepdims=True)
+    ranks /= np.sqrt((ranks**2).sum(axis=1, keepdims=True) + 1e-9)
+    variances = []
+    for index, axis in enumerate(ranks):
+        variances.append((axis**2).sum())
+        axis /= math.sqrt(variances[-1] + _WHITENING_RIDGE)
+        ranks[index + 1 :] -= products(ranks[index + 1 :], axis[None]) * axis
+    if min(variances) > _REDUNDANT_BELOW:
+        return None
+    return np.asarray(ranks.T * math.sqrt(len(points) / ((ranks**2).sum() + 1e-9)))
 
 
 def _distances(left: Floats, right: Floats) -> NDArray[np.float32]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from fuzzc.training.algebra import products
 from fuzzc.training.refinement.breakpoints import with_tuned_breakpoints
-from fuzzc.training.refinement.candidates import Candidate, beam_search, variants
+from fuzzc.training.refinement.candidates import Candidate, beam_search, interactions, variants
 from fuzzc.training.refinement.moves import Move, MoveEstimator
 from fuzzc.training.refinement.objective import Fit, Objective
 from fuzzc.training.refinement.scan import Scanner
@@ -73,6 +73,7 @@ class Search:
             if count < limit:
                 pool = beam_search(self.scanner, fit, self.depth)
                 pool += [Candidate((), rule) for rule in seed_rules]
+                pool += interactions(self.scanner, fit) if thorough else []
                 more = max(_ADDITIONS_A_CLASS * (self.objective.classes - 1), int(_GROWTH * count))
                 fit = self._take(fit, pool, min(limit, count + more), 2 * _PASSES)
             fresh = [rule for rule in fit.rules[1:] if thorough or rule not in before.rules]
