@@ -5,6 +5,7 @@ import json
 import logging
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +14,7 @@ import click
 
 # Erase the line, where a progress bar may stand. Click drops the code outside a terminal.
 _CLEAR_LINE = "\r\x1b[K"
+_ABOUT_A_FILE, _FILES_NAMED = "%s: ", 2  # a folder may hold thousands of files with one quirk
 _PATIENCE = 0.5  # seconds that a stage runs before it gets a bar
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -37,16 +39,20 @@ def print_data(content: bytes) -> None:
 class _Remarks(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
-        self._said: set[object] = set()
+        self._said: Counter[object] = Counter()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.name.startswith("fuzzc.training"):  # or each fold would say the same again
-            if record.msg in self._said:
+        before, text = self._said[record.msg], record.getMessage()
+        self._said[record.msg] += 1
+        if before and record.name.startswith("fuzzc.training"):  # each fold would say it again
+            return
+        if before >= _FILES_NAMED and record.msg.startswith(_ABOUT_A_FILE):
+            if before > _FILES_NAMED:
                 return
-            self._said.add(record.msg)
+            text += " (further such files are not listed)"
         start = _CLEAR_LINE if sys.stderr.isatty() else ""
         kind = "Warning: " if record.levelno >= logging.WARNING else ""
-        click.echo(start + kind + for_terminal(record.getMessage()), err=True)
+        click.echo(start + kind + for_terminal(text), err=True)
 
 
 @contextmanager

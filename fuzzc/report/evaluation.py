@@ -130,8 +130,11 @@ def _promises(result: Evaluation) -> Section:
 def _slices(name: str, parts: list[Slice], classes: Sequence[Label]) -> Section:
     heading = f"By {name}"
     if len(parts) > _MOST_SLICES:
-        heading += f": the {_MOST_SLICES} of {len(parts):,} with most errors; --json lists all"
-        parts = sorted(parts, key=lambda part: part.rows * (part.accuracy - 1))[:_MOST_SLICES]
+        worst = sorted(parts, key=lambda part: part.rows * (part.accuracy - 1))[:_MOST_SLICES]
+        worst = [part for part in worst if part.accuracy < 1]
+        which = f"the {len(worst)} of {len(parts):,} with most errors"
+        heading += f": {which if worst else f'no error in any of {len(parts):,}'}; --json lists all"
+        parts = worst
     shown = classes if len(classes) <= _MOST_RECALL_COLUMNS else ()
     header = [name, "rows", "accuracy", "balanced", *(f"recall {label}" for label in shown)]
     rows = [

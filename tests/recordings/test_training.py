@@ -48,3 +48,16 @@ def test_the_shortest_window_that_tells_the_classes_apart_is_chosen():
     knocks = rng.normal(size=(3000, 1)) + 20 * (np.arange(3000) % 30 == 0)[:, None]
     recordings = {"calm": rng.normal(size=(3000, 1)), "knocking": knocks}
     assert fuzzc.read_recordings(recordings, [64, 8, 32]).data.window.length == 32
+
+
+def test_a_quirk_of_many_files_is_told_of_a_few(tmp_path):
+    rng = np.random.default_rng(0)
+    for index in range(12):
+        (folder := tmp_path / "rows" / ("calm", "rough")[index % 2]).mkdir(
+            parents=True, exist_ok=True
+        )
+        samples = rng.normal(0, 1 + 9 * (index % 2), (64, 2))
+        np.savetxt(folder / f"{index}.csv", samples, "%.2f", ",")
+    remarks = run("train", tmp_path / "rows", "--window", 16, "-o", tmp_path / "m.json").stderr
+    assert remarks.count("as a row of data") == 3
+    assert "further such files" in remarks
