@@ -43,16 +43,18 @@ def read_delimited(source: str, texts: Iterator[str], file: TableFile, expected:
         separator, head, skipped = separator or stated[1], head[stated.end() :], skipped + 1
     if separator is not None and not re.fullmatch(r"[\t !#-&(-~]", separator):
         raise FuzzcError(f"a separator is one ASCII character, tab or space, not {separator!r}")
-    dialect = _dialect(head.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS], separator)
+    dialect = _dialect(source, head.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS], separator)
     table = laid_out(source, _grids(source, chain([head], texts), dialect, skipped), file, expected)
     return replace(table, points_may_group=dialect.separator == ";")
 
 
-def _dialect(sample: list[str], separator: str | None) -> Dialect:
+def _dialect(source: str, sample: list[str], separator: str | None) -> Dialect:
     """The quote that encloses cells, and the separator that parts most lines into equal counts."""
     text = "\n".join(line for line in sample if line.strip() and not COMMENT.match(line))
-    edge = rf"[^\s,;|{re.escape(separator or '')}]"
-    enclosed = rf"""(?s)(?<!{edge})(["'])(?:\1\1|(?!\1).){{0,999}}+\1(?!{edge})"""
+    edge = rf"[^\s{re.escape(separator or ',;|')}]"
+    # Apostrophes are common in text, so a pair of them counts only within one line.
+    inside = r"""\1\1|(?!\1)(?:.|(?(2)\n|(?!)))"""
+    enclosed = rf"""(?<!{edge})((")|')(?:{inside}){{0,999}}+\1(?!{edge})"""
     text = re.sub(enclosed, r"<\1>", text) if '"' in text or "'" in text else text
     lines = text.split("\n")
     single = '<">' not in text and 2 * sum("<'>" in line for line in lines) >= len(lines)
@@ -68,7 +70,16 @@ def _dialect(sample: list[str], separator: str | None) -> Dialect:
             # Any text has spaces, so they must fit clearly better, or part numbers such as 1,5.
             cells = (cell for cell in re.split("[ \t\n]", text) if "," in cell)
             decimal = all(cell[-1] != "," and looks_numeric(cell) for cell in cells)
-            rows += 1 if decimal and list(fits) == [","] else -2
+            if decimal and list(fits) == [","]:
+                rows += 1
+            elif separator is None and rows == len(lines) and 0 < rows - max(fits.values()) <= 2:
+                rival = max(fits, key=fits.__getitem__)
+                raise FuzzcError(
+                    f"{source}: the cells may be parted by spaces or by {rival!r}; "
+                    "name the separator with --separator"
+                )
+            else:
+                rows -= 2
         fits[mark] = rows
     likely = max(fits, key=fits.__getitem__, default="\t")
     return Dialect(separator or likely, "'" if single else '"')

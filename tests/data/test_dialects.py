@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from fuzzc.data import sources
+from fuzzc.data.options import Columns
 from fuzzc.data.rows import read_rows
 from fuzzc.data.training import read_training
 from fuzzc.errors import FuzzcError
@@ -107,3 +108,14 @@ def test_the_same_values_or_a_refusal(tmp_path, monkeypatch, block):
     with warnings.catch_warnings(action="ignore"):
         taken = [check(tmp_path, block + seed) for seed in seeds(60)]
     assert sum(taken) > scaled(45)
+
+
+def test_apostrophes_in_quoted_cells_do_not_pass_for_the_quote(tmp_path):
+    path = written(tmp_path, b"""size,word,class\n0,w;'w,x\n1,"w""';w",y\n""")
+    data = read_training(path, Columns(categorical=["word"])).data
+    assert set(data.features[1].categories) == {"w;'w", "w\"';w"}
+
+
+def test_spaces_that_fit_every_line_are_not_silently_passed_over_for_commas(tmp_path):
+    with pytest.raises(FuzzcError, match=r"by spaces or by ','.*--separator"):
+        read_training(written(tmp_path, b"0 pump ok\n1 a,b worn\n0 a,b worn\n1 a,b ok\n"))
