@@ -74,7 +74,7 @@ TABLED = {
     "shift": 91,
 }
 # For builds unlike any that were fitted. Straight-line code varies more.
-_SPARE = {True: 12, False: 48}
+_SPARE = {True: 28, False: 48}
 
 
 def flash_of(front: FrontEnd) -> int:

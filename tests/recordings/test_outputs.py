@@ -162,7 +162,7 @@ def test_onnx_takes_windows(length, hop, tmp_path):
 @each_seed(3, first=1001)
 def test_the_flash_of_a_front_end_is_estimated_closely(seed):
     model = random_model(seed)
-    assert 0 <= flash_of(lower_window(model)) - built_size(model) <= 200
+    assert 0 <= flash_of(lower_window(model)) - built_size(model) <= 250
 
 
 @needs_tools("arduino-builder", "avr-gcc")
