@@ -153,9 +153,8 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         like = None if self.like is None else load_classifier_model(self.like, "`like`")
         like = settings.start or like
         data = dataset_from_arrays(X, labels, sample_weight, target, columns, like)
-        model = notation_of(like).recorded_in(
-            train(data, self._with_monotonic_cst(settings, X, data))
-        )
+        model = train(data, self._with_monotonic_cst(settings, X, data))
+        model = replace(model, notation=notation_of(like))
         validate_data(self, X, skip_check_array=True)  # only now: a failed fit changes nothing
         self.model_ = model
         # scikit-learn's metrics take classes to be sorted; the model has "10" after "9".

@@ -21,6 +21,7 @@ from fuzzc.data.arff import read_arff
 from fuzzc.data.delimited import read_delimited
 from fuzzc.data.frames import read_frame, read_parquet
 from fuzzc.data.layout import SAMPLE_ROWS
+from fuzzc.data.notation import with_notation
 from fuzzc.data.options import Data, TableFile
 from fuzzc.data.table import Expected, Table
 from fuzzc.errors import FuzzcError
@@ -39,9 +40,9 @@ def open_table(data: Data, expected: Expected | None = None) -> Iterator[Table]:
     file = TableFile(data) if isinstance(data, str | os.PathLike) else data
     expected = expected or Expected()
     if not isinstance(file, TableFile):
-        yield read_frame(data, expected.notation.added_to(TableFile("")))
+        yield read_frame(data, with_notation(TableFile(""), expected.notation))
         return
-    file = expected.notation.added_to(file)
+    file = with_notation(file, expected.notation)
     piped = os.fspath(file.path) == "-"
     source = "standard input" if piped else os.fspath(file.path)
     try:

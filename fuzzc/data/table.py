@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fuzzc.data.notation import Notation
 from fuzzc.data.options import TableFile
 from fuzzc.errors import FuzzcError, suggestion
 from fuzzc.limits import MAX_FEATURES
+from fuzzc.model.types import Notation
 
 ROW_NAMES = "(row names)"
 MAX_COLUMNS = MAX_FEATURES + 100  # room for the target and for columns that are left out

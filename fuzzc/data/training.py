@@ -17,14 +17,14 @@ from fuzzc.data import kinds, labels, rows
 from fuzzc.data.cells import NO_CODE, as_text, no_label
 from fuzzc.data.columns import ColumnReader
 from fuzzc.data.features import LABEL_COPY, in_time_order, why_no_measurement, with_features
-from fuzzc.data.notation import Notation, notation_of
+from fuzzc.data.notation import notation_of
 from fuzzc.data.options import Columns, Data
 from fuzzc.data.roles import Roles, assign_roles, columns_of, named_in, side_roles
 from fuzzc.data.sources import open_table
 from fuzzc.data.table import Expected, Table
 from fuzzc.errors import FuzzcError
 from fuzzc.model.dataset import Dataset
-from fuzzc.model.types import Model
+from fuzzc.model.types import Model, Notation
 
 _log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class TrainingSet:
 
     def finished(self, model: Model) -> Model:
         """A model that was trained on `data`, with what it needs to read more such data."""
-        return self.notation.recorded_in(model)
+        return replace(model, notation=self.notation)
 
     def priced_by_flash(self) -> Dataset:
         """`data`, for training to a size. A table's columns all cost the same to read."""

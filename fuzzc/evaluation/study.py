@@ -135,7 +135,7 @@ def cross_validate(
     by: Mapping[str, Partition] | None = None,
     alarm: Label | None = None,
 ) -> Evaluation:
-    from fuzzc.training.rows import with_class_weights
+    from fuzzc.training.weights import with_class_weights
 
     tests = [folds.of_row == fold for fold in np.unique(folds.of_row)]
     _warn_of_unseen_classes(data, folds)
@@ -146,7 +146,7 @@ def cross_validate(
     variants = {limit: replace(settings, max_rules=limit) for limit in limits}
     baselines = []
     for done, test in enumerate(tests):
-        training, held_out = data.take(data.apart_from(test)), data.take(test)
+        training, held_out = data.take(data.training_rows_for(test)), data.take(test)
         for step, limit in enumerate(limits):
             progress("cross-validation", done * len(limits) + step, len(tests) * len(limits))
             try:

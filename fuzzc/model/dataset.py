@@ -41,7 +41,7 @@ class Dataset:
         by_row = ("x", "y", "weights", "groups", "times")
         return replace(self, **{name: part(getattr(self, name)) for name in by_row})
 
-    def apart_from(self, test: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    def training_rows_for(self, test: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """The rows to train on beside `test`: the others, but no window that shares its samples."""
         if self.window is None or self.times is None:
             return ~test

@@ -61,6 +61,8 @@ def dumps(model: Model) -> str:
         head["decision"] = _without_none(msgspec.to_builtins(model.decision), "tuning")
     if model.window is not None:
         head["window"] = window_keys(model.window)
+    if any(model.notation):
+        head["notation"] = model.notation._asdict()
     if model.provenance is not None:
         made = vars(model.provenance) | {"options": dict(model.provenance.options)}
         head["provenance"] = _without_none(made, "fingerprint")

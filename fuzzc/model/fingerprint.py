@@ -34,7 +34,7 @@ def _hash(numbers: list[float]) -> int:
     return zlib.crc32(repr([float(number) + 0.0 for number in numbers]).encode())
 
 
-def stamped(model: Model) -> Model:
+def with_fingerprint(model: Model) -> Model:
     """The model with its provenance marked as describing these very rules."""
     if model.provenance is None:
         return model

@@ -129,3 +129,11 @@ def check(model: Model) -> None:
             f"rules[{index}]: breaks the constraint that {constraint_text(model, constraint)!r}: "
             f"its term {term.name!r} {cause}"
         )
+
+
+def without_violations(model: Model) -> Model:
+    """Without the rules that break a constraint, unless one is locked, which is an error."""
+    broken = {index for index, _ in violations(model) if not model.rules[index].locked}
+    kept = replace(model, rules=tuple(r for i, r in enumerate(model.rules) if i not in broken))
+    check(kept)
+    return kept

@@ -24,6 +24,7 @@ from fuzzc.model.types import (
     Interval,
     Label,
     Model,
+    Notation,
     NumericTerm,
     Provenance,
     Rule,
@@ -100,6 +101,11 @@ class ProvenanceKeys(Strict):
     fingerprint: int | None = None
 
 
+class _Notation(Strict):
+    missing: tuple[str, ...] = ()
+    units: tuple[Text, ...] = ()
+
+
 class _Model(Strict):
     format: int
     classes: Annotated[tuple[_Label, ...], Meta(min_length=1, max_length=MAX_CLASSES)]
@@ -111,6 +117,7 @@ class _Model(Strict):
     provenance: ProvenanceKeys | None = None
     decision: _Decision | None = None
     window: WindowKeys | None = None
+    notation: _Notation = field(default_factory=_Notation)
 
 
 def parse(document: object) -> Model:
@@ -155,6 +162,7 @@ def parse(document: object) -> Model:
         sharpness=raw.sharpness,
         provenance=None if raw.provenance is None else provenance_of(raw.provenance),
         window=window,
+        notation=Notation(raw.notation.missing, raw.notation.units),
         decision=None if raw.decision is None else _decision(raw.decision, classes),
     )
     monotone.check(model)

@@ -172,6 +172,13 @@ class Window(NamedTuple):
     interval: float | None = None
 
 
+class Notation(NamedTuple):
+    """How the model's tables are written: the spellings of a missing cell, and units by numbers."""
+
+    missing: tuple[str, ...] = ()
+    units: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Provenance:
     """What it takes to make the model again."""
@@ -199,6 +206,7 @@ class Model:
     window: Window | None = None
     control: "Control | None" = None
     """A controller's numeric outputs, which it has in place of classes."""
+    notation: Notation = Notation()  # noqa: RUF009 (a tuple)
 
     @property
     def rule_count(self) -> int:

@@ -20,7 +20,7 @@ from fuzzc.errors import FuzzcError, suggestion
 from fuzzc.limits import MAX_CATEGORIES, MAX_CLASSES
 from fuzzc.model.types import Feature, Provenance
 from fuzzc.training.rrc import exact
-from fuzzc.training.rrc.contradictions import settled
+from fuzzc.training.rrc.contradictions import without_contradictions
 from fuzzc.training.rrc.exact import Minimized
 from fuzzc.training.rrc.table import ANY, MISSING, DecisionTable
 from fuzzc.training.settings import Progress, no_progress
@@ -102,7 +102,7 @@ def _without_row_names(
     for left_out in (keys, keys[:1]):
         if 0 < len(left_out) < len(names):
             features, table = coded(left_out)
-            if not settled(table)[1]:
+            if not without_contradictions(table)[1]:
                 _log.warning("left out %s, as it only names the rows", listed(left_out))
                 return features, table
     if keys and len(names) > 1:

@@ -7,7 +7,7 @@ from fuzzc.data.inputs import read_labelled
 from fuzzc.data.options import Data
 from fuzzc.model import reference
 from fuzzc.model.dataset import Dataset
-from fuzzc.model.fingerprint import is_as_made, is_as_tuned, stamped
+from fuzzc.model.fingerprint import is_as_made, is_as_tuned, with_fingerprint
 from fuzzc.model.text import rule_text
 from fuzzc.model.types import Model, Provenance
 from fuzzc.training.calibration import with_fitted_sharpness
@@ -29,7 +29,7 @@ def minimize_model(model: Model, data: Data, target: str | None = None) -> Minim
         made = model.provenance or Provenance(VERSION)
         options = dict(made.options) | {"minimized_on": data_hash(known)}
         smaller = replace(smaller, provenance=replace(made, options=tuple(options.items())))
-        smaller = stamped(smaller) if is_as_made(model) else smaller
+        smaller = with_fingerprint(smaller) if is_as_made(model) else smaller
         if is_as_tuned(model):
             _log.warning("the decision's rates were for the old rules; `fuzzc tune` renews them")
     named = (tuple(rule_text(model, rule) for rule in rules) for rules in changes)

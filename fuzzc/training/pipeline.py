@@ -19,14 +19,15 @@ from fuzzc.training.decision.tune import deciding
 from fuzzc.training.ivturs.learn import ivturs
 from fuzzc.training.kernels import ParallelMap, running_kernels
 from fuzzc.training.ranges import with_ranges, with_scales_past_breakpoints
-from fuzzc.training.refinement.inheritance import carried_over, obedient
+from fuzzc.training.refinement.inheritance import carried_over
 from fuzzc.training.refinement.refine import refine
 from fuzzc.training.refinement.validation import validation_folds
-from fuzzc.training.rows import data_hash, distinct_rows, sample, with_class_weights
+from fuzzc.training.rows import data_hash, distinct_rows, sample
 from fuzzc.training.rrc.guarded import minimize_model
 from fuzzc.training.selection import with_at_most
 from fuzzc.training.settings import Progress, Settings, no_progress
 from fuzzc.training.terms import with_missing_degrees, without_unused_terms
+from fuzzc.training.weights import with_class_weights
 from fuzzc.version import VERSION
 
 _IVTURS_ROWS, _START_ROWS = 50_000, 500
@@ -71,7 +72,8 @@ def _refined(
 ) -> Model:
     """The default pipeline: a short run of IVTURS, then refinement, which ends with RRC."""
     if settings.start is not None:
-        settings = replace(settings, start=obedient(carried_over(settings.start, data)))
+        old = monotone.without_violations(carried_over(settings.start, data))
+        settings = replace(settings, start=old)
     if data.prices is None:
         # Its rules are only candidates, and the user's seed would only make the result vary.
         short = replace(settings, evaluations=settings.evaluations // _START_SHARE, seed=0)
@@ -86,7 +88,7 @@ def _as_published(
 ) -> Model:
     """The papers' pipeline: IVTURS, then RRC."""
     model = ivturs(data, settings, settings.max_rows or _IVTURS_ROWS, parallel_map, progress)
-    model = with_missing_degrees(obedient(model), data)
+    model = with_missing_degrees(monotone.without_violations(model), data)
     if settings.minimize:
         model = minimize_model(model, data)
     if settings.max_rules is not None and model.rule_count > settings.max_rules:

@@ -6,14 +6,11 @@ copies nor the table's order can change a model. Long tables are sampled by clas
 
 import hashlib
 import json
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from fuzzc.errors import FuzzcError, suggestion
 from fuzzc.model.dataset import Dataset
-from fuzzc.model.types import Label
 from fuzzc.training.hashing import bits, mixed, row_blocks, row_hashes
 from fuzzc.training.weights import checked, effective_weights
 
@@ -46,32 +43,6 @@ def data_hash(data: Dataset) -> str:
         digest.update(bits(block).tobytes())
     digest.update(data.y.astype("<i8").tobytes() + data.row_weights.astype("<f8").tobytes())
     return digest.hexdigest()
-
-
-def with_class_weights(data: Dataset, class_weight: str | Mapping[Label, float] | None) -> Dataset:
-    """Shift weight between the classes. The total falls, or a few heavy rows would buy rules."""
-    if class_weight is None:
-        return data
-    totals = data.class_totals
-    if class_weight == "balanced":
-        factors = 1 / np.where(totals > 0, totals, 1)
-    elif isinstance(class_weight, Mapping):
-        for label in class_weight:
-            if label not in data.classes:
-                hint = suggestion(str(label), map(str, data.classes))
-                raise FuzzcError(f"class weights: there is no class {label!r}{hint}")
-        factors = np.array([class_weight.get(label, 1.0) for label in data.classes], dtype=float)
-        if not (np.isfinite(factors).all() and (factors >= 0).all() and (factors * totals).any()):
-            raise FuzzcError("class weights must be finite, not negative, and not all zero")
-    else:
-        raise FuzzcError(f"class weights are 'balanced' or one a class, not {class_weight!r}")
-    # The root of Kish's share: in full, a class of one row would silence all the others.
-    factors = factors / factors.max()
-    weights = (
-        data.row_weights * factors[data.y] * np.sqrt(totals.sum() / (factors**2 * totals).sum())
-    )
-    weighted = replace(data, weights=weights)
-    return weighted if weights.all() else weighted.take(weights > 0)
 
 
 def sample(data: Dataset, size: int) -> Dataset:

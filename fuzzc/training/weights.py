@@ -5,11 +5,16 @@ rules a table gets. That total must therefore count independent rows. Weights th
 as money, and rows that were pasted in twice, say how rows compare and must not add to it.
 """
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
-from fuzzc.errors import FuzzcError
+from fuzzc.errors import FuzzcError, suggestion
+from fuzzc.model.dataset import Dataset
 from fuzzc.model.reference import Floats
+from fuzzc.model.types import Label
 from fuzzc.training.dependence import is_crowded
 
 _LARGEST_COUNT = 2**24
@@ -60,3 +65,29 @@ def _copies_arose_by_chance(
     """Then each copy is an observation of its own. Otherwise the rows were merely repeated."""
     most_occur_once = np.median(copies) == 1 and not np.ptp(weights)
     return bool(copies.max() == 1 or most_occur_once or is_crowded(x))
+
+
+def with_class_weights(data: Dataset, class_weight: str | Mapping[Label, float] | None) -> Dataset:
+    """Shift weight between the classes. The total falls, or a few heavy rows would buy rules."""
+    if class_weight is None:
+        return data
+    totals = data.class_totals
+    if class_weight == "balanced":
+        factors = 1 / np.where(totals > 0, totals, 1)
+    elif isinstance(class_weight, Mapping):
+        for label in class_weight:
+            if label not in data.classes:
+                hint = suggestion(str(label), map(str, data.classes))
+                raise FuzzcError(f"class weights: there is no class {label!r}{hint}")
+        factors = np.array([class_weight.get(label, 1.0) for label in data.classes], dtype=float)
+        if not (np.isfinite(factors).all() and (factors >= 0).all() and (factors * totals).any()):
+            raise FuzzcError("class weights must be finite, not negative, and not all zero")
+    else:
+        raise FuzzcError(f"class weights are 'balanced' or one a class, not {class_weight!r}")
+    # The root of Kish's share: in full, a class of one row would silence all the others.
+    factors = factors / factors.max()
+    weights = (
+        data.row_weights * factors[data.y] * np.sqrt(totals.sum() / (factors**2 * totals).sum())
+    )
+    weighted = replace(data, weights=weights)
+    return weighted if weights.all() else weighted.take(weights > 0)

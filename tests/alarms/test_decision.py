@@ -16,7 +16,7 @@ from fuzzc.model.file import dumps, loads
 from fuzzc.model.fingerprint import is_as_made, is_as_tuned
 from fuzzc.model.identity import model_hash
 from fuzzc.model.tuning import Goal
-from fuzzc.model.types import CategoryTerm, Condition, Decision, Feature, Interval, Rule
+from fuzzc.model.types import CategoryTerm, Condition, Decision, Feature, Interval, Provenance, Rule
 from fuzzc.report.text import model_text
 from fuzzc.training.decision.tune import deciding, on_new_rows
 from tests.alarms.support import GAUGE, learner, rows, written
@@ -311,3 +311,16 @@ def test_groups_that_never_err_show_no_more_than_their_number_can():
     )
     assert alone.tuning.expected.false_alarms.long_run[1] < 0.001
     assert 0.15 < grouped.tuning.expected.false_alarms.long_run[1] < 0.3
+
+
+def test_folds_do_not_start_from_rules_that_were_learned_from_their_rows():
+    starts = []
+
+    def learn(data, settings, progress):
+        starts.append(settings.start)
+        return GAUGE
+
+    expert, learned = replace(GAUGE.rules[0], locked=True), GAUGE.rules[1]
+    old = replace(GAUGE, rules=(expert, learned), provenance=Provenance("0.2.0", "", 0, ()))
+    deciding(learn)(rows(2000), Settings(start=old, alarm="worn", false_alarms=0.05))
+    assert [start.rules for start in starts] == [old.rules] + [(expert,)] * 5

@@ -1,3 +1,4 @@
+import json
 import shlex
 
 import pandas as pd
@@ -63,3 +64,4 @@ def test_a_model_keeps_the_notation_of_its_table(tmp_path):
         for rows in (path, pd.read_csv(path), [path, table(tmp_path, ["5%"], "more.csv")]):
             flags = next(api.prediction_tables(trained, rows, status=True))["input_missing"]
             assert flags[:4].to_list() == [True, True, False, False]
+    assert json.loads(again.read_text())["notation"] == {"missing": ["-999"], "units": ["%"]}

@@ -23,6 +23,7 @@ FORMAT_2_HASHES = {
     "hedged-controller": (0xBCFF26BB, 0x86E5D2FC, 0x6041A653),
     "imported": (0x9B0E5C8F, 0x146EFC48, 0x6FFAFAFB),
     "minimized": (0xE651D746, 0xC3A715F0, 0x483F793B),
+    "notation": (0x1D2FC7C1, 0xACD06592, 0xF682A025),
     "recordings": (0xC94E4667, 0x524E6FC0, 0x15764D68),
     "shared-votes": (0xAC93447D, 0xACD06592, 0xF682A025),
     "sugeno": (0x25436F1E, 0x2A53457C, 0xF249A3F8),

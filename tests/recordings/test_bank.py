@@ -85,7 +85,7 @@ def test_hold_keeps_the_answer_until_enough_windows_agree():
 def test_training_is_kept_apart_from_the_windows_that_overlap_a_test():
     times = np.array([0, 1, 2, 3, 4, 5, 6, 7, 11, 12])
     data = Dataset((), np.zeros((10, 0)), "", (), times, times=times, window=Window(9, 3, AXES))
-    apart = data.apart_from(np.isin(times, [3, 7]))
+    apart = data.training_rows_for(np.isin(times, [3, 7]))
     assert times[apart].tolist() == [0, 11, 12]
 
 

@@ -10,7 +10,7 @@ from fuzzc.evaluation.effects import net_effect
 from fuzzc.model import reference
 from fuzzc.model.dataset import Dataset
 from fuzzc.model.file import dumps, loads
-from fuzzc.model.fingerprint import stamped
+from fuzzc.model.fingerprint import with_fingerprint
 from fuzzc.model.types import Decision, Provenance
 from fuzzc.report import plots
 from fuzzc.report.explain import explain
@@ -127,7 +127,7 @@ def test_a_rare_class_has_bars_that_can_be_seen():
 
 
 def test_a_seed_is_claimed_only_for_the_rules_that_it_made():
-    made = loads(dumps(stamped(replace(GAUGE, provenance=Provenance("1", seed=7)))))
+    made = loads(dumps(with_fingerprint(replace(GAUGE, provenance=Provenance("1", seed=7)))))
     assert "with seed 7" in page(made)
     edited = page(loads(dumps(made).replace("[20.0, 20.0]", "[19, 20]")))
     assert "seed" not in edited

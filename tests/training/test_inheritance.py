@@ -52,7 +52,7 @@ def rows(count=800, seed=0):
             "mode": rng.choice(["run", "idle", "boost"], count),
         }
     )
-    worn = (table["hum"] + rng.normal(0, 0.5, count) > 6) | (table["heat"] > 80)
+    worn = (table["hum"] + rng.normal(0, 0.5, count) > 6) | (table["heat"] > 85)
     return table.assign(state=np.where(worn, "worn", "ok"))
 
 

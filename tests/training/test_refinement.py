@@ -19,10 +19,10 @@ def test_finds_a_planted_rule_and_is_calibrated():
     assert model.rule_count <= 6 and {0, 1} <= set(model.used_features)
     best_possible = np.mean((test.x[:, :2].min(axis=1) > 0.4) == test.y)
     assert accuracy(model, test) > best_possible - 0.015
-    chances = reference.predict_proba(model, test.x)[:, 1]
+    probabilities = reference.predict_proba(model, test.x)[:, 1]
     for low in (0, 0.25, 0.5, 0.75):
-        rows = (chances >= low) & (chances <= low + 0.25)
-        assert test.y[rows].mean() == pytest.approx(chances[rows].mean(), abs=0.07)
+        rows = (probabilities >= low) & (probabilities <= low + 0.25)
+        assert test.y[rows].mean() == pytest.approx(probabilities[rows].mean(), abs=0.07)
 
 
 def test_pure_noise_gets_next_to_no_rules():
@@ -274,13 +274,14 @@ def test_a_constraint_holds_against_the_rows(classes):
     model = train(table(x, y), Settings(increasing={"x0": 1}))
     monotone.check(model)
     line = np.column_stack([np.linspace(0, 1, 200), np.full(200, 0.3)])
-    chances = reference.predict_proba(model, line)[:, 1]
-    assert (np.diff(chances) >= -1e-12).all() and chances[-1] > chances[0] + 0.3
+    probabilities = reference.predict_proba(model, line)[:, 1]
+    assert (np.diff(probabilities) >= -1e-12).all() and probabilities[-1] > probabilities[0] + 0.3
 
 
-def test_a_feature_with_a_price_gives_way_to_its_cheap_twin():
-    data = noisy_corner(800, features=2)
-    twin = data.x[:, :1] + np.random.default_rng(1).normal(0, 0.02, (800, 1))
+@pytest.mark.parametrize("seed", [0, 1, 4])
+def test_a_feature_with_a_price_gives_way_to_its_cheap_twin(seed):
+    data = noisy_corner(800, seed, features=2)
+    twin = data.x[:, :1] + np.random.default_rng(seed + 1).normal(0, 0.02, (800, 1))
     data = table(np.hstack([data.x, twin]), data.y)
     for prices, read in (([0, 0, 20], (0, 1)), ([20, 0, 0], (1, 2))):
         assert (

@@ -16,7 +16,7 @@ from msgspec import structs
 
 from fuzzc.errors import FuzzcError
 from fuzzc.model.dataset import Dataset
-from fuzzc.model.fingerprint import fingerprint, stamped
+from fuzzc.model.fingerprint import fingerprint, with_fingerprint
 from fuzzc.model.tuning import Expected, Goal, Tuning
 from fuzzc.model.types import Model
 from fuzzc.training.decision import rates
@@ -25,6 +25,7 @@ from fuzzc.training.decision.rates import Rate, Scored, score, tallies
 from fuzzc.training.decision.thresholds import LEAST_EVENTS, FoldScores, decisions
 from fuzzc.training.folds import make_folds
 from fuzzc.training.settings import Progress, Settings, no_progress
+from fuzzc.training.terms import without_unused_terms
 from fuzzc.training.weights import effective_count
 
 _FOLDS = 5
@@ -45,7 +46,7 @@ def deciding(learn: Callable[[Dataset, Settings, Progress], Model]) -> Learner:
     def train(data: Dataset, settings: Settings, progress: Progress = no_progress) -> Model:
         if goal := settings.goal:
             _require_enough_rows(goal, data)
-        model = stamped(learn(data, settings, progress))
+        model = with_fingerprint(learn(data, settings, progress))
         return _out_of_fold(model, data, settings, learn, progress) if goal else model
 
     return train
@@ -75,20 +76,29 @@ def _out_of_fold(
     count = min(_FOLDS, int(np.bincount(data.y).max()))
     folds = make_folds(data, max(count, 2), settings.seed, settings.independent_rows)
     tests = [folds.of_row == fold for fold in np.unique(folds.of_row)]
-    fold_scores = []
+    fold_settings, fold_scores = _unlearned(settings), []
     for done, test in enumerate(tests):
         progress("out-of-fold scores", done, len(tests))
-        training = data.take(data.apart_from(test))
+        training = data.take(data.training_rows_for(test))
         if np.count_nonzero(training.class_totals) < 2:
             other = replace(model, rules=(), default=int(training.class_totals.argmax()))
         else:
             with _quietly():
-                other = learn(training, settings, no_progress)
+                other = learn(training, fold_settings, no_progress)
         fold_scores.append(FoldScores(score(other, training), score(other, data.take(test))))
     clusters = clusters_of(data, settings.independent_rows)
     clusters = None if clusters is None else np.concatenate([clusters[test] for test in tests])
     basis = f"{len(data.y):,} rows in {len(tests)} folds, {folds.method}"
     return _decided(settings.goal, score(model, data), fold_scores, clusters, basis)
+
+
+def _unlearned(settings: Settings) -> Settings:
+    """Without what an old model learned, which may be from the very rows that a fold holds out."""
+    old = settings.start
+    if old is None or old.provenance is None or settings.weights_only:
+        return settings
+    locked = tuple(rule for rule in old.rules if rule.locked)
+    return replace(settings, start=without_unused_terms(replace(old, rules=locked)))
 
 
 @contextmanager

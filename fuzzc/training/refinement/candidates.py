@@ -113,6 +113,23 @@ def variants(
     return found
 
 
+def substitutes(scanner: Scanner, fit: Fit, feature: int) -> dict[Conjunction, Conjunction]:
+    """Each rule that reads `feature`, with the best condition on another feature in its place."""
+    vocabulary, number = scanner.objective.vocabulary, _numbering(scanner.objective, fit)
+    extensions = [
+        Extension(
+            tuple(t for t in rule if vocabulary.entries[t].feature != feature), weights, index
+        )
+        for index, (rule, weights) in enumerate(zip(fit.rules, fit.weights, strict=True))
+        if feature in vocabulary.features(rule)
+    ]
+    found = {}
+    for extension, terms in zip(extensions, scanner.best_terms(fit, extensions, 2), strict=True):
+        others = [number(entry) for _, entry in terms if entry.feature != feature]
+        found[fit.rules[extension.replaces]] = tuple(sorted((*extension.prefix, *others[:1])))
+    return found
+
+
 def _joined(prefix: Conjunction, term: int) -> Conjunction:
     return tuple(sorted((*prefix, term)))
 

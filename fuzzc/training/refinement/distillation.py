@@ -63,7 +63,7 @@ class Teacher:
 
     def __init__(self, objective: Objective, data: Dataset, wanted: bool = True) -> None:
         self._labels = self._probabilities = objective.loss.labels
-        self._weights = weights = objective.loss.targets.weights[: len(data.y)].astype(np.float64)
+        self._weights = objective.loss.targets.weights[: len(data.y)].astype(np.float64)
         self._error = math.inf
         if not wanted or len(data.y) > _MOST_SOFTENED:
             return

@@ -10,7 +10,6 @@ from dataclasses import replace
 import numpy as np
 
 from fuzzc.errors import FuzzcError
-from fuzzc.model import monotone
 from fuzzc.model.dataset import Dataset
 from fuzzc.model.types import CategoryTerm, Condition, Feature, Interval, Model, Rule, Term, Vote
 from fuzzc.training.refinement.objective import InheritedRule
@@ -63,14 +62,6 @@ def _carried_feature(old: Feature, new: Feature) -> Feature:
         increasing=constrained.increasing,
         decreasing=constrained.decreasing,
     )
-
-
-def obedient(old: Model) -> Model:
-    """Without the rules that break a constraint, unless one is locked, which is an error."""
-    broken = {index for index, _ in monotone.violations(old) if not old.rules[index].locked}
-    kept = replace(old, rules=tuple(r for index, r in enumerate(old.rules) if index not in broken))
-    monotone.check(kept)
-    return kept
 
 
 def inherited_terms(old: Model) -> list[InheritedTerm]:

@@ -151,12 +151,14 @@ class RuleRegression:
         return replace(rows, features=self._blank.features, classes=self._blank.classes, y=y)
 
     def finish(self) -> None:
-        """Prune, try RRC's shorter rules, and round the breakpoints."""
+        """Drop what does not pay, try RRC's shorter rules, and round the breakpoints."""
         if self.settings.weights_only:
             return
         objective, search, ridge = self.objective, self.search, self.objective.loss.ridge
-        objective.loss.ridge = regularization.PRUNING_RIDGE * ridge
-        fit = search.prune(objective.refit(self.fit))
+        fit = search.drop_features(self.fit)
+        if self._old is None:  # or else the ridge is what holds the old weights in place
+            objective.loss.ridge = regularization.PRUNING_RIDGE * ridge
+        fit = search.prune(objective.refit(fit))
         if self.settings.minimize:
             model, numbers = to_model(objective, fit, self._blank, self._classes)
             patterns = (tuple(sorted(numbers[c] for c in each)) for each, _ in rule_patterns(model))

@@ -12,9 +12,16 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from fuzzc.model.reference import Floats
 from fuzzc.training.algebra import products
 from fuzzc.training.refinement.breakpoints import with_tuned_breakpoints
-from fuzzc.training.refinement.candidates import Candidate, beam_search, interactions, variants
+from fuzzc.training.refinement.candidates import (
+    Candidate,
+    beam_search,
+    interactions,
+    substitutes,
+    variants,
+)
 from fuzzc.training.refinement.moves import Move, MoveEstimator
 from fuzzc.training.refinement.objective import Fit, Objective
 from fuzzc.training.refinement.scan import Scanner
@@ -114,6 +121,25 @@ class Search:
                 start[(opposite,)] = start.get((opposite,), 0) + weights[::-1]
                 negated = self.objective.fit(start)
                 fit = negated if is_twin or negated.cost < fit.cost else fit
+        return fit
+
+    def drop_features(self, fit: Fit) -> Fit:
+        """Try to do without each feature that has a price, the dearest first.
+
+        Its price is saved only once every rule has left it, which no move of one rule can see.
+        """
+        objective, prices = self.objective, self.objective.prices.features
+        for feature in np.argsort(-prices, kind="stable")[: np.count_nonzero(prices)].tolist():
+            swaps = substitutes(self.scanner, fit, feature)
+            if not swaps or swaps.keys() & objective.inherited.keys():
+                continue
+            start: dict[Conjunction, Floats] = {}
+            for rule, weights in fit.by_rule().items():
+                if (new := swaps.get(rule, rule)) or not rule:
+                    start[new] = start.get(new, 0) + weights
+            trial = objective.fit(start)
+            if trial.cost < fit.cost + prices[feature]:  # near enough for polishing to decide
+                fit = min(fit, self._polish(trial), key=lambda each: each.cost)
         return fit
 
     def merge(self, fit: Fit, patterns: Iterable[Conjunction]) -> Fit:

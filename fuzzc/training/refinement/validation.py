@@ -89,7 +89,7 @@ def validated_weight_scale(
 def _folds(start: Model, data: Dataset, settings: Settings) -> list[_Fold]:
     folds = []
     for fold in () if data.groups is None else np.unique(data.groups):
-        rows = data.take(data.apart_from(test := data.groups == fold))
+        rows = data.take(data.training_rows_for(test := data.groups == fold))
         # A class that training lacks is missed at every scale, so it cannot tell them apart.
         held_out = data.take(test & (rows.class_totals > 0)[data.y])
         if np.count_nonzero(rows.class_totals) > 1 and len(held_out.y):

@@ -17,7 +17,7 @@ from fuzzc.training.rrc.tree import union
 MAX_PIECES = 200_000
 
 
-def settled(table: DecisionTable) -> tuple[DecisionTable, list[tuple[int, ...]]]:
+def without_contradictions(table: DecisionTable) -> tuple[DecisionTable, list[tuple[int, ...]]]:
     """A consistent table without repeats, and the groups of rows that contradicted each other.
 
     Each case takes the decision of most rows that speak of it, and of the earliest among equals.

@@ -17,7 +17,7 @@ from fuzzc.model.numbers import LARGEST_WEIGHT
 from fuzzc.model.types import Condition, Feature, Interval, Label, Model, Rule
 from fuzzc.training.calibration import with_fitted_sharpness
 from fuzzc.training.rrc.check import keeps, readings
-from fuzzc.training.rrc.contradictions import settled
+from fuzzc.training.rrc.contradictions import without_contradictions
 from fuzzc.training.rrc.covering import cost, cover, improved, irredundant
 from fuzzc.training.rrc.search import Pattern, Search
 from fuzzc.training.rrc.significance import ranked_columns
@@ -79,7 +79,7 @@ def minimize_table(
 ) -> Minimized:
     """`features` name the columns and their values, and `classes` the decisions."""
     blank = Model(target, classes, 0, features, ())
-    consistent, contradictions = settled(table)
+    consistent, contradictions = without_contradictions(table)
     models = [_minimized(blank, form, progress) for form in _forms(consistent)]
     model = min(models, key=lambda model: model.rule_count + model.condition_count)
     if not keeps(model, consistent).all():
