@@ -154,7 +154,10 @@ def test_bad_input_is_named(data, options, message):
 def test_sampling_is_announced(caplog):
     with caplog.at_level(logging.INFO, "fuzzc"):
         train(noisy_corner(3000), Settings())
-    assert "of the 3,000 distinct rows" in caplog.text
+        assert not caplog.text
+        for refine in (True, False):
+            train(noisy_corner(3000), Settings(refine=refine, max_rows=500, evaluations=100))
+    assert caplog.text.count("of the 3,000 distinct rows") == 2
 
 
 def test_a_kernel_is_announced_once_and_cached_outside_an_unwritable_package(tmp_path):

@@ -2,10 +2,8 @@
 
 import math
 
-import numpy as np
 import pytest
 
-from fuzzc import api
 from fuzzc.model.types import (
     Condition,
     Feature,
@@ -17,7 +15,13 @@ from fuzzc.model.types import (
     Trapezoid,
 )
 from fuzzc.verification.c.rounding import LARGEST_LOSS, rounding_cost
-from tests.support import needs_tools
+
+
+def threshold(highest, ramp):
+    shape = Trapezoid(*ramp, math.inf, math.inf)
+    feature = Feature("x", (NumericTerm("high", shape, shape),), range=Interval(0, highest))
+    rules = Rule((Condition(0, 0),), 1, Interval(1, 1)), Rule((), 0, Interval(0.4, 0.4))
+    return Model("y", ("a", "b"), 0, (feature,), rules)
 
 
 @pytest.mark.parametrize(
@@ -31,17 +35,11 @@ from tests.support import needs_tools
     ],
 )
 def test_only_a_scale_that_loses_likely_readings_is_refused(highest, ramp, step, refused):
-    shape = Trapezoid(*ramp, math.inf, math.inf)
-    feature = Feature("x", (NumericTerm("high", shape, shape),), range=Interval(0, highest))
-    rules = Rule((Condition(0, 0),), 1, Interval(1, 1)), Rule((), 0, Interval(0.4, 0.4))
-    model = Model("y", ("a", "b"), 0, (feature,), rules)
+    model = threshold(highest, ramp)
     assert (rounding_cost(model, [Scale(step)], None).worst_loss > LARGEST_LOSS) == refused
 
 
-@needs_tools("cc")
-def test_classes_decades_apart_are_not_refused_for_one_chance_row(tmp_path):
-    rng = np.random.default_rng(0)
-    y = rng.integers(0, 3, 1200)
-    watts = rng.uniform(np.array([0, 2, 600])[y], np.array([0.2, 5, 2200])[y])
-    model = api.train(np.column_stack([watts, rng.random(1200), y])[:600])
-    assert api.compile(model, tmp_path / "power.c", integer=True).findings.rounding.changed > 0
+def test_a_class_that_random_rows_seldom_reach_is_not_refused_for_one_chance_row():
+    rounding = rounding_cost(threshold(2000, (2.2, 3.4)), [Scale(0.2)], None)
+    rows_of_the_class = rounding.rows * 2.68 / 2000
+    assert rounding.changed / rows_of_the_class > LARGEST_LOSS > rounding.worst_loss

@@ -80,7 +80,7 @@ class Search:
             if count < limit:
                 pool = beam_search(self.scanner, fit, self.depth)
                 pool += [Candidate((), rule) for rule in seed_rules]
-                pool += interactions(self.scanner, fit) if thorough else []
+                pool += interactions(self.scanner, fit) if thorough and self.depth > 1 else []
                 more = max(_ADDITIONS_A_CLASS * (self.objective.classes - 1), int(_GROWTH * count))
                 fit = self._take(fit, pool, min(limit, count + more), 2 * _PASSES)
             fresh = [rule for rule in fit.rules[1:] if thorough or rule not in before.rules]
