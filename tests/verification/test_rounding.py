@@ -40,6 +40,6 @@ def test_only_a_scale_that_loses_likely_readings_is_refused(highest, ramp, step,
 
 
 def test_a_class_that_random_rows_seldom_reach_is_not_refused_for_one_chance_row():
-    rounding = rounding_cost(threshold(2000, (2.2, 3.4)), [Scale(0.2)], None)
+    rounding = rounding_cost(threshold(2000, (2.2, 3.4)), [Scale(0.3)], None)
     rows_of_the_class = rounding.rows * 2.68 / 2000
     assert rounding.changed / rows_of_the_class > LARGEST_LOSS > rounding.worst_loss
