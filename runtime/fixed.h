@@ -17,8 +17,7 @@ static FZ_INLINE bool fz_may_exceed(int32_t x, int32_t foot) {
 
 static FZ_INLINE bool fz_may_stay_under(int32_t x, int32_t foot) { return x < foot; } /* or is missing */
 
-/* `strength` times a degree that is 0 up to the code `foot`, `start` at the next, and then gains
-   `slope` / 65536 a code until it is 1 at the code `top`. */
+/* `strength` times a degree that is 0 up to `foot`, `start` a code higher, gains `slope` / 65536 a code, and is 1 from `top`. */
 static FZ_INLINE uint32_t fz_rising(uint32_t strength, int32_t x, int32_t foot, int32_t top, uint32_t start, uint32_t slope, uint32_t missing) {
     const uint32_t steps = (uint32_t)x - (uint32_t)foot - 1u;
     return (x >= top) ? strength
@@ -26,7 +25,7 @@ static FZ_INLINE uint32_t fz_rising(uint32_t strength, int32_t x, int32_t foot, 
          : (FZ_RARE(x == FZ_MISSING) ? fz_times(strength, missing) : 0u));
 }
 
-/* The same for an edge whose `top` lies below its `foot`. */
+/* `strength` times a degree that is 0 from `foot` up, `start` a code lower, gains `slope` / 65536 a code, and is 1 up to `top`. */
 static FZ_INLINE uint32_t fz_falling(uint32_t strength, int32_t x, int32_t foot, int32_t top, uint32_t start, uint32_t slope, uint32_t missing) {
     const uint32_t steps = (uint32_t)foot - (uint32_t)x - 1u;
     return (x >= foot) ? 0u

@@ -9,7 +9,7 @@
 #define FZ_READ(type, table, item) ((type)pgm_read_dword(&(item)))
 #endif
 
-#if defined(__AVR__) /* The same for a table that is passed to a function, as bytes. */
+#if defined(__AVR__) /* A table in flash that is passed to a function, which reads its bytes. */
 typedef uint32_t fz_address;
 #define FZ_ADDRESS(table) pgm_get_far_address(table)
 #if defined(__AVR_HAVE_ELPM__)

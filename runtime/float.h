@@ -93,7 +93,7 @@ static FZ_INLINE float fz_rising(float strength, const float *x, float foot, flo
          : fz_if_present(strength, x, fz_below(x, top) ? 0.0f : FZ_ONE, missing);
 }
 
-/* The same for an edge whose `top` lies below its `foot`. */
+/* `strength` times a degree that is 1 up to `top` and 0 from `foot`. If those are equal, it is 1 there. */
 static FZ_INLINE float fz_falling(float strength, const float *x, float foot, float top, float missing) {
     return (fz_bits(foot) != fz_bits(top)) ? (strength * fz_ramp(x, foot, top, missing))
          : fz_if_present(strength, x, fz_above(x, top) ? 0.0f : FZ_ONE, missing);
