@@ -21,7 +21,7 @@ from fuzzc.model.types import Model
 
 # Larger parts take more memory, and smaller ones more calls.
 _SCORES_AT_ONCE = 2**20
-_TRACES_AT_ONCE = 2**16  # rows times rules, each of which --explain makes a phrase of
+_TRACES_AT_ONCE = 2**18  # rows times rules, each of which --explain makes a phrase of
 _FEWEST_ROWS = 1000
 
 

@@ -23,6 +23,7 @@ from fuzzc.verification.rows import verification_rows
 from fuzzc.verification.runner import Output, Quantity, Runner
 
 _BLOCK_CELLS = 2**21  # of rows times rules; more is quicker on a huge model, and takes more memory
+_LEAST_BLOCK_ROWS = 128  # a block loops over every rule, so a huge model trades memory for time
 _SHOWN = 12
 
 
@@ -163,7 +164,8 @@ def compare(
     """
     decidable = ~tolerance.on_a_cliff(model, x)
     x, inputs = x[decidable], (x if codes is None else codes)[decidable]
-    size = max(1, _BLOCK_CELLS // (len(model.rules) + len(model.classes) + len(model.features)))
+    width = len(model.rules) + len(model.classes) + len(model.features)
+    size = max(_LEAST_BLOCK_ROWS, _BLOCK_CELLS // width)
     entry_points: dict[str, None] = {}
     close_calls, used = 0, 0.0
     for start in range(0, len(x), size):

@@ -35,6 +35,7 @@ _RANDOM_ROWS = 512
 _BACKGROUNDS = 16
 _BORDER_LINES = 1536
 _BISECTIONS = 22
+_BISECTED_RULES = 800_000  # steps times rules, so that a huge model takes fewer steps
 _ON_THE_BORDER = 8
 # Rows times the model's size: what bounds the time and memory that a huge model takes.
 _WORK = 2**24
@@ -211,7 +212,7 @@ def _between_classes(model: Model, starts: Rows, ceiling: Ceiling | None, rng: G
     borders = borders[crossing]
     rounding = score_tolerance(model, np.maximum(first, last)[crossing]) + offset_tolerance(model)
     distances = 2.5 * rounding
-    steps = min(_BISECTIONS, len(starts)) if len(crossing) else 0  # few for a huge model
+    steps = min(_BISECTIONS, _BISECTED_RULES // (len(model.rules) or 1)) if len(crossing) else 0
     if ceiling is not None:
         border = _bisected(model, sides, labels, borders, steps // 2)[0]
         spread = 2 ** rng.uniform(0, 1, len(crossing))  # rounding to codes moves the rows a little
