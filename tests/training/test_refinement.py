@@ -1,8 +1,10 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from benchmarks.tables import dataset
 from fuzzc import FuzzcWarning
 from fuzzc.model import monotone, reference
 from fuzzc.model.text import rule_text
@@ -11,6 +13,7 @@ from fuzzc.training.pipeline import train
 from fuzzc.training.refinement import distillation, refine
 from fuzzc.training.settings import Budget, Settings
 from tests.randomised import each_seed
+from tests.support import EXAMPLE_DATA
 from tests.training.support import accuracy, example, noisy_corner, table, with_holes
 
 
@@ -350,3 +353,11 @@ def test_limits_on_size_hold(refine):
     model = train(data, Settings(refine=refine, max_rules=3, max_conditions=2, depth=2))
     assert model.rule_count == 3 and max(len(rule.conditions) for rule in model.rules) <= 2
     assert accuracy(model, data) > 0.88
+
+
+def test_breakpoints_are_rounded_even_under_a_rule_that_barely_has_lift():
+    table = pd.read_csv(EXAMPLE_DATA / "ai4i2020.csv").iloc[:, 2:]
+    model = train(dataset(table[table.index % 4 != 0]), Settings())
+    terms = [term for f in model.features if f.categories is None for term in f.terms]
+    corners = np.float32([corner for term in terms for corner in term.lower])
+    assert terms and [np.float32(f"{corner:.5g}") for corner in corners] == corners.tolist()

@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from fuzzc.model.numbers import to_breakpoint
 from fuzzc.training.refinement.axes import Axis
 from fuzzc.training.refinement.breakpoints import own_shapes, with_corners
 from fuzzc.training.refinement.objective import Fit, Objective
@@ -16,17 +17,31 @@ _WIDE_GAP = 0.04
 """Of a ramp, and of its axis."""
 _GAP_STEPS = 8
 """Usual steps between readings, short of which a gap is only their grain."""
-_ROUNDING = 0.08
-"""The share of its ramp by which a breakpoint may move, to lose a digit."""
+_ROUNDINGS = (0.08, 0.01, 0.001)
+"""The shares of its ramp by which a breakpoint may move, to lose a digit."""
 
 
 def with_rounded_breakpoints(objective: Objective, fit: Fit) -> Fit:
-    """With each breakpoint in as few digits as its ramp allows."""
-    corners = {}
-    for term, (feature, (a, b, c, d), _) in own_shapes(objective, fit).items():
-        axis = objective.vocabulary.axes[feature]
-        corners[term] = [*_short_ends(axis, a, b), *_short_ends(axis, c, d)]
-    return with_corners(objective, fit.rules, fit.weights, corners)
+    """With each breakpoint in as few digits as its ramp allows.
+
+    A term keeps its corners if rounding them would cost a rule its lift, and is then tried with
+    more digits.
+    """
+    waiting = own_shapes(objective, fit)
+    for share in _ROUNDINGS:
+        corners = {}
+        for term, (feature, (a, b, c, d), _) in waiting.items():
+            axis = objective.vocabulary.axes[feature]
+            corners[term] = [*_short_ends(axis, a, b, share), *_short_ends(axis, c, d, share)]
+        fit = with_corners(objective, fit.rules, fit.weights, corners)
+        waiting = {
+            term: shape
+            for term, shape in own_shapes(objective, fit).items()
+            if term in corners and list(shape.corners) != list(map(to_breakpoint, corners[term]))
+        }
+        if not waiting:
+            break
+    return fit
 
 
 def with_centred_ramps(objective: Objective, fit: Fit) -> Fit:
@@ -53,10 +68,10 @@ def _gap_middle(axis: Axis, low: float, high: float) -> tuple[float, float]:
     return before + widest / 4, after - widest / 4
 
 
-def _short_ends(axis: Axis, low: float, high: float) -> tuple[float, float]:
+def _short_ends(axis: Axis, low: float, high: float, share: float) -> tuple[float, float]:
     if math.isinf(low):
         return low, high
-    room = _ROUNDING * (high - low)
+    room = share * (high - low)
     if len(axis.between(low, high)):
         return _shortest_within(low, room, room), _shortest_within(high, room, room)
     return _shortest_within(low, 0, 2 * room), _shortest_within(high, 2 * room, 0)
