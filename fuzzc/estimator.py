@@ -46,7 +46,7 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ----------
     refine, minimize : whether IVTURS is followed by refinement, and by RRC.
     max_rules, max_conditions : the most rules in the model, and conditions in a rule.
-    max_rows : the most rows that refinement samples.
+    max_rows : the most rows to sample from a long table.
     class_weight : "balanced", or a weight for each label.
     independent_rows : count every row in full, even where neighbours are alike, as in a log.
     random_state : the seed, a `RandomState` to draw it from, or None for a new one at each fit.

@@ -126,7 +126,7 @@ goal_options = stacked(
 settings_options = stacked(
     _setting("max_rules", "The most rules.  [default: as many as the data supports]"),
     _setting("max_conditions", "The most conditions in a refined rule."),
-    _setting("max_rows", "The most rows that refinement samples.  [default: 30000]"),
+    _setting("max_rows", "The most rows to sample from a long table.  [default: 30000]"),
     click.option(
         "--class-weight",
         metavar="balanced|CLASS=WEIGHT",
