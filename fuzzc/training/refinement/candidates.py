@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fuzzc.model.reference import Floats
 from fuzzc.model.types import Trapezoid
 from fuzzc.training.refinement.axes import Axis
 from fuzzc.training.refinement.objective import Fit, Objective
@@ -37,10 +38,9 @@ class Candidate(NamedTuple):
 def beam_search(scanner: Scanner, fit: Fit, depth: int) -> list[Candidate]:
     """Conjunctions of each length that match what the fit leaves unexplained."""
     objective, number = scanner.objective, _numbering(scanner.objective, fit)
-    # With two classes, one scan scores the votes for both.
-    classes = range(objective.classes if objective.classes > 2 else 1)
+    directions, found = _directions(objective.classes), []
+    classes = range(len(directions))
     width = (_BEAM if len(classes) <= 8 else _BEAM // 2) + len(fit.rules) // (4 * objective.classes)
-    directions, found = np.eye(objective.classes), []
     beams: list[list[Conjunction]] = [[()] for _ in classes]
     for _ in range(depth):
         extensions = [
@@ -73,7 +73,7 @@ def interactions(scanner: Scanner, fit: Fit) -> list[Candidate]:
         for feature in scanner.features
         for corners in _halves(vocabulary.axes[feature])
     ]
-    directions = np.eye(objective.classes)[: objective.classes if objective.classes > 2 else 1]
+    directions = _directions(objective.classes)
     extensions = [Extension(half, direction) for half in halves for direction in directions]
     if len(extensions) > _MOST_LOOKAHEADS:
         return []
@@ -84,6 +84,11 @@ def interactions(scanner: Scanner, fit: Fit) -> list[Candidate]:
         for gain, entry in terms
         if gain > objective.prices.least_rule
     ]
+
+
+def _directions(classes: int) -> Floats:
+    """A vote for each class that needs a scan. With two, one scan scores the votes for both."""
+    return np.eye(classes)[: classes if classes > 2 else 1]
 
 
 def _halves(axis: Axis) -> list[Trapezoid]:
@@ -146,15 +151,15 @@ def _numbering(objective: Objective, fit: Fit) -> Callable[[TermSpec], int]:
     def number(entry: TermSpec) -> int:
         if isinstance(entry, Shape):
             a, b, c, d = entry.corners
-            rise, displacement = (
+            rise, fall = (
                 _NEAR * (high - low) if low < high else 0 for low, high in ((a, b), (c, d))
             )
             for term, (_, (p, q, r, s), missing) in in_use.get(entry.feature, ()):
                 rises_alike = a - rise <= p <= a + rise and b - rise <= q <= b + rise
                 if (
                     rises_alike
-                    and c - displacement <= r <= c + displacement
-                    and d - displacement <= s <= d + displacement
+                    and c - fall <= r <= c + fall
+                    and d - fall <= s <= d + fall
                     and missing == entry.missing
                 ):
                     return term
